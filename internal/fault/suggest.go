@@ -13,8 +13,8 @@ const maxEdits = 3
 // neighbouring letters is one edit.
 func Nearest(name string, candidates []string) (string, bool) {
 	typed := []rune(strings.ToLower(name))
-	// Allow an edit for every three letters, but never one that replaces the whole name.
-	limit := min(maxEdits, (len(typed)+1)/3)
+	// Allow one edit, or one for every three letters, but never replace the whole name.
+	limit := min(maxEdits, max(1, len(typed)/3), max(0, len(typed)-1))
 	best, found := "", false
 	for _, c := range candidates {
 		if d := editDistance(typed, []rune(strings.ToLower(c)), limit); d <= limit {

@@ -21,7 +21,7 @@ var needsAS = setOf(`ANTI ASOF BETWEEN COLLATE CROSS FETCH FOR FULL GLOB ILIKE I
 	TABLESAMPLE UNPIVOT WINDOW`)
 
 // endsList are the words that show a comma before them to be a trailing one.
-var endsList = setOf("EXCEPT FROM GROUP HAVING INTERSECT LIMIT ORDER QUALIFY SELECT UNION WHERE ) ] } ;")
+var endsList = setOf("EXCEPT FROM HAVING INTERSECT LIMIT QUALIFY SELECT UNION WHERE ) ] } ;")
 
 // continuesQuery are the words that may follow a query in parentheses as part of a larger one.
 var continuesQuery = setOf("UNION INTERSECT EXCEPT MINUS ORDER LIMIT OFFSET FETCH")

@@ -207,6 +207,8 @@ func list[T any](p *parser, item func() T) []T {
 
 func (p *parser) atListEnd() bool {
 	switch p.tok.key {
+	case "GROUP", "ORDER":
+		return p.next.key == "BY"
 	case "WINDOW":
 		return isName(p.next) && p.peek(2).key == "AS"
 	case "OFFSET":
