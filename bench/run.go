@@ -1,0 +1,166 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// A measurement is one engine's showing on one query.
+type measurement struct {
+	ms      float64 // Zero unless the query finished.
+	peakRSS int64
+	failure error
+}
+
+type runner struct {
+	driver
+	suite  suite
+	views  []string
+	runs   int
+	oracle *oracle
+}
+
+func runCommand(ctx context.Context, args []string) error {
+	flags := flag.NewFlagSet("run", flag.ContinueOnError)
+	var r runner
+	r.register(flags)
+	cache := cacheFlag(flags)
+	scale := flags.Float64("sf", 1, "scale `factor` of tpch and tpcds")
+	only := flags.String("queries", "", "comma-separated `names` (default: all)")
+	flags.IntVar(&r.runs, "runs", 3, "timed runs after the warm-up; with 0, the run that is checked is the one timed")
+	noPeer := flags.Bool("no-peer", false, "do not time DuckDB; answers are still checked")
+	names, err := parseFlags(flags, args)
+	if err != nil {
+		return err
+	}
+	if len(names) != 1 || r.runs < 0 || r.threads < 1 {
+		return errors.New("run takes one suite, 0 or more runs and at least one thread")
+	}
+	if r.suite, err = findSuite(names[0]); err != nil {
+		return err
+	}
+	if r.suite.cold {
+		r.runs = 0
+	}
+	r.memory = cmp.Or(r.memory, r.suite.memory, roomyMemory)
+	limit, err := parseSize(r.memory)
+	if err != nil {
+		return err
+	}
+	load, err := r.suite.load(ctx, *cache, *scale)
+	if err != nil {
+		return err
+	}
+	queries, err := selectQueries(load.queries, *only)
+	if err != nil {
+		return err
+	}
+	if err := r.open(*cache); err != nil {
+		return err
+	}
+	defer r.close()
+	if err := r.buildSpillway(ctx); err != nil {
+		return err
+	}
+	r.views = load.views
+	r.oracle = &oracle{views: load.views, dir: cmp.Or(load.dir, r.work), work: r.work, checksums: r.suite.checksums}
+
+	table := report{out: os.Stdout, limit: limit}
+	table.begin(r.caption(*scale))
+	for _, q := range queries {
+		want, err := r.oracle.answer(ctx, q)
+		if err != nil {
+			return fmt.Errorf("the expected answer of %s: %w", q.name, err)
+		}
+		var peer measurement
+		if !*noPeer {
+			peer = r.measurePeer(ctx, q, want)
+		}
+		own := r.measureSpillway(ctx, q, want)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		table.add(q.name, own, peer)
+	}
+	return table.end()
+}
+
+func (r *runner) caption(scale float64) string {
+	parts := []string{r.suite.name}
+	if r.suite.scaled {
+		parts[0] += fmt.Sprintf(" at scale factor %g", scale)
+	}
+	parts = append(parts, fmt.Sprintf("%d threads", r.threads), "memory limit "+r.memory)
+	if r.openFiles > 0 {
+		parts = append(parts, fmt.Sprintf("%d open files", r.openFiles))
+	}
+	if r.runs == 0 {
+		return strings.Join(append(parts, "one run in a fresh process"), ", ")
+	}
+	return strings.Join(append(parts, fmt.Sprintf("median of %d runs after a warm-up", r.runs)), ", ")
+}
+
+// measureSpillway checks the answer in one process, and times the query in another.
+func (r *runner) measureSpillway(ctx context.Context, q query, want answer) measurement {
+	checked := r.check(ctx, r.spillway, q, want)
+	if r.runs == 0 || checked.failure != nil {
+		return checked
+	}
+	timed, _ := r.measure(ctx, r.spillway, q, "none", r.runs)
+	timed.peakRSS = max(timed.peakRSS, checked.peakRSS)
+	return timed
+}
+
+// measurePeer gives DuckDB the better of its two ways to hold a large result.
+// Neither is always the faster, and they differ by up to a half.
+func (r *runner) measurePeer(ctx context.Context, q query, want answer) measurement {
+	const largeAnswer = 100_000 // Bytes of CSV.
+	if r.runs == 0 {
+		return r.check(ctx, r.self, q, want)
+	}
+	buffered, _ := r.measure(ctx, r.self, q, "none", r.runs)
+	if info, err := os.Stat(want.path); err == nil && info.Size() < largeAnswer {
+		return buffered
+	}
+	stored, _ := r.measure(ctx, r.self, q, tableFormat, r.runs)
+	if stored.failure == nil && (buffered.failure != nil || stored.ms < buffered.ms) {
+		return stored
+	}
+	return buffered
+}
+
+func (r *runner) check(ctx context.Context, binary string, q query, want answer) measurement {
+	m, output := r.measure(ctx, binary, q, "csv", 0)
+	if m.failure != nil {
+		return m
+	}
+	if err := r.oracle.check(ctx, q, output, want); err != nil {
+		return measurement{peakRSS: m.peakRSS, failure: fmt.Errorf("%w: %w", errWrongAnswer, err)}
+	}
+	return m
+}
+
+// measure runs q once in a fresh process, and then repeats it. The first run is
+// timed only if there are no repeats.
+func (r *runner) measure(ctx context.Context, binary string, q query, format string, repeats int) (_ measurement, output string) {
+	statements := slices.Concat(r.views, slices.Repeat([]string{q.sql}, 1+repeats))
+	e, err := r.execute(ctx, binary, statements, "--format", format, "--timer")
+	if err == nil && len(e.times) != len(statements) {
+		err = fmt.Errorf("printed %d times for %d statements", len(e.times), len(statements))
+	}
+	if err != nil {
+		return measurement{peakRSS: e.peakRSS, failure: err}, e.output
+	}
+	return measurement{ms: median(e.times[len(e.times)-max(repeats, 1):]), peakRSS: e.peakRSS}, e.output
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
