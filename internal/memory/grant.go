@@ -1,0 +1,120 @@
+package memory
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/opstats"
+	"github.com/spillway-db/spillway/internal/scratch"
+)
+
+// ErrRefused is in the chain of every error that says memory ran out.
+var ErrRefused = errors.New("out of memory")
+
+// Grant is one query's share of the pool. The query can always pin Size bytes,
+// and more while the pool has bytes that are promised to nobody.
+type Grant struct {
+	gov     *Governor
+	limit   int64
+	scratch *scratch.Budget
+
+	size, pinned, used int64
+	oldest, newest     *frame // Unpinned pages that are in memory.
+	accounts           map[*Account]struct{}
+}
+
+// Size returns the bytes that the query is guaranteed.
+func (gr *Grant) Size() int64 {
+	gr.gov.mu.Lock()
+	defer gr.gov.mu.Unlock()
+	return gr.size
+}
+
+// TryGrow adds n bytes to the guarantee if the pool can spare them.
+func (gr *Grant) TryGrow(n int64) bool {
+	gr.gov.mu.Lock()
+	defer gr.gov.mu.Unlock()
+	if len(gr.gov.line) > 0 || gr.size+n > gr.headroom() {
+		return false
+	}
+	gr.resize(gr.size + n)
+	return true
+}
+
+// Shrink takes n bytes off the guarantee, for other queries to use.
+func (gr *Grant) Shrink(n int64) {
+	gr.gov.mu.Lock()
+	defer gr.gov.mu.Unlock()
+	gr.resize(max(gr.size-n, 0))
+}
+
+// Account opens an operator's account. Errors call it name, and its memory and
+// spills are counted in stats.
+func (gr *Grant) Account(name string, stats *opstats.Node) *Account {
+	o := &owner{name: name, stats: stats}
+	if gr.scratch != nil {
+		o.file = gr.scratch.NewFile()
+	}
+	gr.gov.mu.Lock()
+	defer gr.gov.mu.Unlock()
+	return newAccount(gr, o, &gr.accounts)
+}
+
+// Close frees all that the query still holds, in memory and on disk. Nobody may
+// be using any of it. Calling it again is harmless.
+func (gr *Grant) Close() {
+	g := gr.gov
+	g.mu.Lock()
+	for account := range gr.accounts {
+		account.close()
+	}
+	gr.resize(0)
+	g.grants = slices.DeleteFunc(g.grants, func(other *Grant) bool { return other == gr })
+	g.mu.Unlock()
+	if gr.scratch != nil {
+		gr.scratch.Close()
+	}
+}
+
+func (gr *Grant) promise() int64  { return max(gr.size, gr.pinned) }
+func (gr *Grant) unpinned() int64 { return gr.used - gr.pinned }
+
+// headroom returns the largest size that the grant may take. It leaves a
+// quarter of what is free, for small queries and for oversized values.
+func (gr *Grant) headroom() int64 {
+	return min(gr.gov.cfg.Pool-gr.gov.promised+gr.promise(), gr.limit) / 4 * 3
+}
+
+func (gr *Grant) resize(size int64) { gr.set(size, gr.pinned) }
+
+func (gr *Grant) set(size, pinned int64) {
+	g, before := gr.gov, gr.promise()
+	gr.size, gr.pinned = size, pinned
+	if g.promised += gr.promise() - before; gr.promise() < before && len(g.line) > 0 {
+		g.changed.Broadcast()
+	}
+}
+
+// tryPin counts size more bytes as pinned, unless that breaks a promise to another query.
+func (gr *Grant) tryPin(size int64) bool {
+	g, pinned := gr.gov, gr.pinned+size
+	if pinned > gr.limit || g.promised-gr.promise()+max(gr.size, pinned) > g.cfg.Pool ||
+		g.cfg.Refuse != nil && g.cfg.Refuse() {
+		return false
+	}
+	gr.set(gr.size, pinned)
+	return true
+}
+
+func (gr *Grant) unpin(size int64) { gr.set(gr.size, gr.pinned-size) }
+
+func (gr *Grant) refusal(who string, size int64) error {
+	setting := "--memory"
+	if gr.limit < gr.gov.cfg.Pool {
+		setting = "queryMemoryLimit"
+	}
+	return fault.New(fault.ResourceLimit,
+		"%w: %s needs %d more bytes at once for a value or row that cannot spill, and the query's share is at most %d; raise %s",
+		ErrRefused, who, size, gr.limit, setting)
+}
