@@ -1,0 +1,16 @@
+package rows
+
+import "unsafe"
+
+// Ref is the address of a row, or of a field in one. It keeps nothing alive: it
+// is good while the block that it points into stays pinned.
+type Ref uintptr
+
+// RefOf returns the address of the start of block, which came from an account.
+func RefOf(block []byte) Ref { return Ref(unsafe.Pointer(unsafe.SliceData(block))) }
+
+// At returns the T at offset bytes past r. Fields are not aligned.
+func At[T any](r Ref, offset int) *T { return (*T)(unsafe.Add(nil, uintptr(r)+uintptr(offset))) }
+
+// Bytes returns the n bytes at offset bytes past r.
+func (r Ref) Bytes(offset, n int) []byte { return unsafe.Slice(At[byte](r, offset), n) }
