@@ -19,6 +19,8 @@ import (
 
 const roomyMemory = "8GB"
 
+var errTimedOut = errors.New("timed out")
+
 // A driver starts engines, one at a time, under the same limits.
 type driver struct {
 	spillway  string // The binary; built from the checkout if empty.
@@ -31,12 +33,12 @@ type driver struct {
 	work string // A private directory.
 }
 
-func (d *driver) register(flags *flag.FlagSet) {
+func (d *driver) register(flags *flag.FlagSet, timeout time.Duration) {
 	flags.StringVar(&d.spillway, "spillway", "", "Spillway's `binary` (default: built from the checkout)")
 	flags.IntVar(&d.threads, "threads", 2, "threads of each engine")
 	flags.StringVar(&d.memory, "memory", "", "memory limit, a `size` such as 128MB (default: the suite's, or "+roomyMemory+")")
 	flags.IntVar(&d.openFiles, "open-files", 0, "limit on open files, as ulimit -n")
-	flags.DurationVar(&d.timeout, "timeout", 5*time.Minute, "time allowed to each process")
+	flags.DurationVar(&d.timeout, "timeout", timeout, "time allowed to each process")
 }
 
 // open makes the private directory inside cache, which unlike /tmp is on a disk.
@@ -123,7 +125,7 @@ func (d *driver) execute(ctx context.Context, binary string, statements []string
 	}
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return run, fmt.Errorf("timed out after %v", d.timeout)
+		return run, fmt.Errorf("%w after %v", errTimedOut, d.timeout)
 	case failure != nil:
 		return run, fmt.Errorf("%.1500s", strings.TrimSpace(timerLine.ReplaceAllString(messages.String(), "")+"\n"+failure.Error()))
 	default:

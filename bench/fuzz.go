@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spillway-db/spillway/internal/querygen"
 )
@@ -65,7 +66,7 @@ type fuzzer struct {
 func fuzzCommand(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("fuzz", flag.ContinueOnError)
 	f := fuzzer{out: os.Stdout}
-	f.register(flags)
+	f.register(flags, 30*time.Second)
 	cache := cacheFlag(flags)
 	queries := flags.Int("queries", 1000, "number of queries")
 	seed := flags.Uint64("seed", 1, "seed of the tables and queries")
@@ -241,6 +242,9 @@ func (f *fuzzer) spillwayResponses(ctx context.Context, v variant, views []strin
 			}
 		}
 		responses = append(responses, printed[len(setup):]...)
+		if errors.Is(failure, errTimedOut) && len(printed) > len(setup) && len(printed) < len(statements) {
+			continue // The batch was slow. A query hangs only if it uses up a process alone.
+		}
 		if len(printed) < len(statements) {
 			responses = append(responses, querygen.Response{Failure: errors.Join(errors.New("the process ended"), failure)})
 		} else if failure != nil && !slices.ContainsFunc(printed, func(r querygen.Response) bool { return r.Failure != nil }) {

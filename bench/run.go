@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A measurement is one engine's showing on one query.
@@ -29,7 +30,7 @@ type runner struct {
 func runCommand(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("run", flag.ContinueOnError)
 	var r runner
-	r.register(flags)
+	r.register(flags, 5*time.Minute)
 	cache := cacheFlag(flags)
 	scale := flags.Float64("sf", 1, "scale `factor` of tpch and tpcds")
 	only := flags.String("queries", "", "comma-separated `names` (default: all)")
@@ -103,7 +104,7 @@ func (r *runner) caption(scale float64) string {
 	if r.runs == 0 {
 		return strings.Join(append(parts, "one run in a fresh process"), ", ")
 	}
-	return strings.Join(append(parts, fmt.Sprintf("median of %d runs after a warm-up", r.runs)), ", ")
+	return strings.Join(append(parts, fmt.Sprintf("one warm-up, then the median of %d", r.runs)), ", ")
 }
 
 // measureSpillway checks the answer in one process, and times the query in another.
@@ -118,7 +119,7 @@ func (r *runner) measureSpillway(ctx context.Context, q query, want answer) meas
 }
 
 // measurePeer gives DuckDB the better of its two ways to hold a large result.
-// Neither is always the faster, and they differ by up to a half.
+// Neither is always the faster.
 func (r *runner) measurePeer(ctx context.Context, q query, want answer) measurement {
 	const largeAnswer = 100_000 // Bytes of CSV.
 	if r.runs == 0 {

@@ -206,11 +206,11 @@ func (g *Generator) test(s scope, e expr) expr {
 func (g *Generator) predicate(s scope) expr {
 	e := g.test(s, g.value(s))
 	switch g.between(0, 9) {
-	case 0, 1, 2, 3:
+	case 0, 1, 2, 3, 4:
 		return boolExpr("(%s OR %s)", e, g.predicate(s))
-	case 4:
-		return boolExpr("(%s AND %s)", e, g.predicate(s))
 	case 5:
+		return boolExpr("(%s AND %s)", e, g.predicate(s))
+	case 6:
 		return boolExpr("(NOT %s)", e)
 	default:
 		return e
@@ -222,6 +222,9 @@ func (g *Generator) pair(left, right scope) (l, r expr) {
 	l = g.valueWhere(left, func(e expr) bool {
 		return e.kind.scalar() && slices.ContainsFunc(right, ofKind(e.kind))
 	})
+	if twins := filter(right, func(e expr) bool { return e.kind == l.kind && e.bound == l.bound }); len(twins) > 0 && g.chance(70) {
+		return l, pick(g, twins...) // Probably the same column of another table.
+	}
 	if l.kind.integer() {
 		return l, g.valueWhere(right, isInteger)
 	}

@@ -175,7 +175,7 @@ func (g *Generator) orderBy(b *block, limit bool) bool {
 
 // from returns the input of a block.
 func (g *Generator) from(c context) relation {
-	if g.options.All && g.chance(10+15*c.depth) {
+	if g.options.All && g.chance(5+15*c.depth) {
 		return g.join(c)
 	}
 	return g.source(c)
@@ -205,8 +205,8 @@ func (g *Generator) view(rows int) relation {
 	for last+1 < len(g.tables) && g.tables[last+1].rows <= rows {
 		last++
 	}
-	t := g.tables[max(2, last-pick(g, 0, 0, 0, 1, 1, 2))]
-	if g.chance(6) {
+	t := g.tables[max(2, last-pick(g, 0, 0, 0, 0, 1, 2))]
+	if g.chance(4) {
 		t = pick(g, g.tables[:2]...)
 	}
 	if !slices.Contains(g.views, t.view) {
