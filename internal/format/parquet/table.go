@@ -1,0 +1,268 @@
+// Package parquet reads Parquet files as tables, and writes them.
+//
+// A morsel is a row group. Pages are decompressed through a window for each
+// column and decoded straight into vectors; dictionary pages keep their codes.
+// A table remembers only where each row group's metadata lies, and a reader
+// parses that when it claims the group.
+//
+// A file that is damaged gives an error that names it. Text is passed on as it
+// is stored, valid UTF-8 or not.
+package parquet
+
+import (
+	"encoding/binary"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format"
+	"github.com/spillway-db/spillway/internal/format/parquet/damage"
+	"github.com/spillway-db/spillway/internal/format/parquet/meta"
+	"github.com/spillway-db/spillway/internal/types"
+)
+
+const (
+	footerBuffer = 32 << 10
+	tailBytes    = 8       // The footer's length, then the magic.
+	maxGroupRows = 1 << 40 // Keeps sums of rows from overflowing.
+)
+
+type table struct {
+	binaryAsString bool
+	first          *file
+	groups         []rowGroup
+	rows           int64
+	summaries      []summary // By field.
+}
+
+// file is what is remembered of a footer.
+type file struct {
+	path     string
+	size     int64
+	modified time.Time
+	dataEnd  int64
+	schema   *schema
+	columns  []*node // By the table's field.
+	trust    trust
+}
+
+type rowGroup struct {
+	file     *file
+	from, to int64 // Its metadata.
+	rows     int64
+}
+
+// Open reads the footers of the files, which must have the same columns, in any order.
+func Open(paths []string, options map[string]types.Value) (format.Table, error) {
+	t := new(table)
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		if err := t.setOption(name, options[name]); err != nil {
+			return nil, err
+		}
+	}
+	if len(paths) == 0 {
+		return nil, fault.New(fault.Validation, "read_parquet needs at least one file")
+	}
+	decoder := meta.NewDecoder(footerBuffer)
+	for _, path := range paths {
+		if err := t.addFile(path, decoder); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+func (t *table) setOption(name string, value types.Value) error {
+	var on bool
+	switch {
+	case !slices.Contains([]string{"binary_as_string", "filename", "file_row_number", "hive_partitioning", "union_by_name"}, name):
+		return fault.New(fault.Validation, "read_parquet has no option %q; it takes binary_as_string", name)
+	case value.Type.Kind == types.KindBoolean:
+		on = value.Bool()
+	case value.Type.IsInteger() && !value.Null:
+		on = value.Int64() != 0
+	default:
+		return fault.New(fault.Validation, "option %s of read_parquet takes true or false", name)
+	}
+	if name == "binary_as_string" {
+		t.binaryAsString = on
+	} else if on {
+		return fault.New(fault.Unsupported, "option %s of read_parquet is not supported", name)
+	}
+	return nil
+}
+
+// openRegular opens a file without waiting on a pipe that has no writer.
+func openRegular(path string) (*os.File, os.FileInfo) {
+	info, err := os.Stat(path)
+	if damage.Check(err); !info.Mode().IsRegular() {
+		damage.Refuse("it is not a regular file")
+	}
+	handle, err := os.Open(path)
+	damage.Check(err)
+	return handle, info
+}
+
+// locateFooter checks the ends of a file, and returns where its footer starts.
+func locateFooter(handle *os.File, size int64) int64 {
+	if size == 0 {
+		damage.Refuse("the file is empty")
+	}
+	var tail [tailBytes]byte
+	if size >= int64(len(meta.Magic)+tailBytes) {
+		damage.ReadAt(handle, tail[:], size-tailBytes)
+	}
+	switch string(tail[4:]) {
+	case meta.Magic:
+	case "PARE":
+		damage.Refuse("the file is encrypted, which is not supported")
+	default:
+		head := tail[:min(size, 4)]
+		if damage.ReadAt(handle, head, 0); string(head) == meta.Magic {
+			damage.Refuse("the file is truncated: it has no footer")
+		}
+		damage.Refuse("it is not a Parquet file: it neither starts nor ends with %s", meta.Magic)
+	}
+	length := int64(binary.LittleEndian.Uint32(tail[:]))
+	if length > size-tailBytes-int64(len(meta.Magic)) {
+		damage.Fail("its footer of %d bytes is larger than the file", length)
+	}
+	return size - tailBytes - length
+}
+
+func (t *table) addFile(path string, d *meta.Decoder) (err error) {
+	defer (&damage.Place{Path: path}).Catch(&err)
+	handle, info := openRegular(path)
+	defer handle.Close()
+	f := &file{path: path, size: info.Size(), modified: info.ModTime(), dataEnd: locateFooter(handle, info.Size())}
+	d.Open(handle, f.dataEnd, f.size-tailBytes)
+
+	// What a footer says of types and orders follows its row groups. They are read
+	// on the assumption that it changes nothing, and the estimates then corrected.
+	var footer meta.Footer
+	d.Footer(&footer, func(count int) {
+		f.schema = t.schemaOf(footer.Schema, "")
+		t.addGroups(f, d, count)
+	})
+	if f.trust = trustOf(&footer); footer.Types != f.schema.exact {
+		f.schema = t.schemaOf(footer.Schema, footer.Types)
+	}
+	if t.first == nil {
+		t.first = f
+	} else if slices.Equal(f.trust.orders, t.first.trust.orders) {
+		f.trust.orders = t.first.trust.orders
+	}
+	f.columns = t.match(f)
+	for i, column := range f.columns {
+		if !f.trust.allows(f.schema.leaves[column.from], false) {
+			t.summaries[i].unbounded = true
+		}
+	}
+	return nil
+}
+
+func (t *table) schemaOf(elements []meta.Element, exact string) *schema {
+	if t.first != nil && t.first.schema.exact == exact && slices.Equal(t.first.schema.elements, elements) {
+		return t.first.schema
+	}
+	return newSchema(elements, exact, t.binaryAsString)
+}
+
+// places returns where each of the table's fields is among a file's, or -1.
+func (t *table) places(s *schema) []int {
+	fields := s.fields
+	if t.first != nil {
+		fields = t.Fields()
+	}
+	places := make([]int, len(fields))
+	for i, field := range fields {
+		if places[i] = i; i >= len(s.fields) || s.fields[i].Name != field.Name {
+			places[i] = slices.IndexFunc(s.fields, func(f types.Field) bool { return strings.EqualFold(f.Name, field.Name) })
+		}
+	}
+	return places
+}
+
+// match returns the file's columns in the table's order.
+func (t *table) match(f *file) []*node {
+	if f.schema == t.first.schema {
+		return f.schema.columns
+	}
+	var columns []*node
+	for i, place := range t.places(f.schema) {
+		want := t.Fields()[i]
+		if place < 0 {
+			damage.Refuse("it has no column %q, which %q has", want.Name, t.first.path)
+		}
+		if got := f.schema.fields[place].Type; !got.Equal(want.Type) {
+			damage.Refuse("its column %q is %s, but in %q it is %s", want.Name, got, t.first.path, want.Type)
+		}
+		columns = append(columns, f.schema.columns[place])
+	}
+	for place, column := range f.schema.columns {
+		if len(columns) < len(f.schema.columns) && !slices.Contains(columns, column) {
+			damage.Refuse("it has a column %q, which %q does not have", f.schema.fields[place].Name, t.first.path)
+		}
+	}
+	if slices.Equal(f.schema.elements, t.first.schema.elements) {
+		f.schema = t.first.schema
+		return f.schema.columns
+	}
+	return columns
+}
+
+func (t *table) addGroups(f *file, d *meta.Decoder, count int) {
+	leaves, places := f.schema.leaves, t.places(f.schema)
+	if t.summaries == nil {
+		t.summaries = make([]summary, len(places))
+	}
+	summaries, assumed := make([]*summary, len(leaves)), trust{orders: make([]meta.Order, len(leaves))}
+	for i, place := range places {
+		if place >= 0 && f.schema.columns[place].children == nil {
+			l := leaves[f.schema.columns[place].from]
+			summaries[l.index], assumed.orders[l.index] = &t.summaries[i], meta.TypeOrder
+			if t.first != nil {
+				// A range is kept as it is stored, so it means nothing across units.
+				other := t.first.schema.leaves[t.first.columns[i].from]
+				t.summaries[i].unbounded = t.summaries[i].unbounded || l.Physical != other.Physical || l.Unit != other.Unit
+			}
+		}
+	}
+	var chunk meta.Chunk
+	for range count {
+		group := rowGroup{file: f, from: d.Offset()}
+		least, mostFlat := int64(maxGroupRows), int64(0)
+		group.rows = d.RowGroup(len(leaves), func(i int) {
+			if d.Chunk(&chunk); chunk.Physical != leaves[i].Physical {
+				damage.Fail("field %q has one type in the schema and another in a row group", leaves[i].Name)
+			}
+			if least = min(least, chunk.Values); leaves[i].levels.repetition == 0 {
+				mostFlat = max(mostFlat, chunk.Values)
+			}
+			if summaries[i] != nil {
+				summaries[i].add(leaves[i], &chunk, assumed)
+			}
+		})
+		if least < group.rows || mostFlat > group.rows {
+			damage.Fail("a row group of %d rows has a column of another length", group.rows)
+		}
+		if group.to = d.Offset(); group.rows > 0 {
+			t.groups, t.rows = append(t.groups, group), t.rows+group.rows
+		}
+	}
+}
+
+func (t *table) Fields() []types.Field { return t.first.schema.fields }
+
+func (t *table) Rows() int64 { return t.rows }
+
+func (t *table) Estimate(field int) format.Estimate {
+	column := t.first.columns[field]
+	if column.children != nil {
+		return format.Estimate{}
+	}
+	return t.summaries[field].estimate(t.first.schema.leaves[column.from])
+}
