@@ -1,0 +1,104 @@
+// Package session holds the query options that SET, RESET and OPTION(...) change.
+//
+// Names match whatever their case and underscores. A malformed value of a known
+// option is always an error, and changes nothing. An unknown name is accepted in
+// the pinot dialect, and is an error in the standard one. No option can raise a
+// limit of the operator's.
+package session
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/scratch"
+)
+
+// Session is one client's options. The zero Session has the standard dialect
+// and no limits. It is not safe for concurrent use.
+type Session struct {
+	values map[*option]string
+}
+
+// Clone returns a session with the same options, which changes independently.
+func (s *Session) Clone() *Session { return &Session{values: maps.Clone(s.values)} }
+
+// Options returns the options in force.
+func (s *Session) Options() Options {
+	o := Options{ScratchLimit: scratch.NoLimit}
+	for _, opt := range options {
+		if value, ok := s.values[opt]; ok {
+			_ = opt.apply(&o, value) // Set has checked it.
+		}
+	}
+	return o
+}
+
+// Set gives an option a value.
+func (s *Session) Set(name, value string) error {
+	opt := lookup(name)
+	if opt == nil {
+		return s.unknown(name)
+	}
+	if err := opt.apply(new(Options), value); err != nil {
+		return fault.New(fault.Validation, "%s must be %w, not %.100q", name, err, value)
+	}
+	if opt.unsupported && !s.Options().Pinot {
+		return fault.New(fault.Unsupported, "the option %s is not supported", name)
+	}
+	if s.values == nil {
+		s.values = map[*option]string{}
+	}
+	s.values[opt] = value
+	return nil
+}
+
+// Reset gives an option its default again.
+func (s *Session) Reset(name string) error {
+	opt := lookup(name)
+	if opt == nil {
+		return s.unknown(name)
+	}
+	delete(s.values, opt)
+	return nil
+}
+
+func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+
+func lookup(name string) *option {
+	name = fold(name)
+	for _, opt := range options {
+		for _, known := range opt.names {
+			if strings.EqualFold(known, name) {
+				return opt
+			}
+		}
+	}
+	return nil
+}
+
+// elsewhere says what stands for other engines' options.
+var elsewhere = map[string]string{
+	"memorylimit":   "; use --memory for the process, or queryMemoryLimit for a query",
+	"threads":       "; use --threads",
+	"tempdirectory": "; use --spill-dir",
+}
+
+func (s *Session) unknown(name string) error {
+	switch {
+	case s.Options().Pinot:
+		return nil
+	case config.IsSetting(name):
+		return fault.New(fault.Validation, "%s is not a query option; only the operator can change it, with --set or --config", name)
+	}
+	advice, ok := elsewhere[fold(name)]
+	if !ok {
+		var names []string
+		for _, opt := range options {
+			names = append(names, opt.names...)
+		}
+		advice = fault.DidYouMean(fold(name), names)
+	}
+	return fault.New(fault.Validation, "unknown option %.100q%s", name, advice)
+}
