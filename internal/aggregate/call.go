@@ -75,7 +75,11 @@ func (c *call) constant(i int, what string) (types.Value, bool) {
 		_ = c.invalid("needs a constant that is not NULL as its %s (argument %d)", what, i+1)
 		return types.Value{}, false
 	}
-	c.params = append(c.params, v.String())
+	if text := v.String(); v.Type.Kind == types.KindString {
+		c.params = append(c.params, strconv.Quote(text))
+	} else {
+		c.params = append(c.params, text)
+	}
 	return *v, true
 }
 

@@ -11,10 +11,10 @@ import (
 )
 
 var extremeDefs = []Def{
-	{Name: "min", Aliases: []string{"minLong", "minString"}, Signatures: []string{"x"}, MultiValue: true, bind: bindExtreme(false),
-		Help: "The smallest value, of any type."},
-	{Name: "max", Aliases: []string{"maxLong", "maxString"}, Signatures: []string{"x"}, MultiValue: true, bind: bindExtreme(true),
-		Help: "The largest value, of any type. NaN is the largest number."},
+	{Name: "min", Aliases: []string{"minLong", "minString"}, Signatures: []string{"x", "x, n"}, MultiValue: true, bind: bindExtreme(false),
+		Help: "The smallest value, of any type, or an array of the n smallest."},
+	{Name: "max", Aliases: []string{"maxLong", "maxString"}, Signatures: []string{"x", "x, n"}, MultiValue: true, bind: bindExtreme(true),
+		Help: "The largest value, of any type, or an array of the n largest. NaN is the largest number."},
 	{Name: "minMaxRange", Signatures: []string{"x"}, MultiValue: true, bind: bindRange,
 		Help: "The largest number less the smallest, as a DOUBLE."},
 	{Name: "bool_and", Aliases: []string{"every"}, Signatures: []string{"condition"}, bind: bindLogic(false),
@@ -25,6 +25,9 @@ var extremeDefs = []Def{
 
 func bindExtreme(largest bool) func(*call) (*Bound, error) {
 	return func(c *call) (*Bound, error) {
+		if len(c.args) == 2 {
+			return bindFirstFew(c, largest)
+		}
 		t := c.args[0].Type
 		return &Bound{Args: []types.Type{t}, Result: t, IgnoresDuplicates: true, Folder: extremeOf(t, largest)}, nil
 	}

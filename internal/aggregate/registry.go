@@ -41,7 +41,7 @@ type Def struct {
 
 // Defs returns the registry, in order of name.
 func Defs() []Def {
-	defs := slices.Concat(sumDefs, extremeDefs, momentDefs)
+	defs := slices.Concat(sumDefs, extremeDefs, pickDefs, reduceDefs, momentDefs, quantileDefs, collectDefs, approxDefs, thetaDefs)
 	slices.SortStableFunc(defs, func(a, b Def) int { return strings.Compare(normalize(a.Name), normalize(b.Name)) })
 	return defs
 }
@@ -139,6 +139,9 @@ func Bind(env function.Env, name string, args []function.Arg, ordered bool) (*Bo
 		return nil, c.invalid("takes (%s), but was given %d arguments", strings.Join(e.def.Signatures, ") or ("), len(c.args))
 	}
 	bind := e.def.bind
+	if e.multiValue {
+		bind = overElements(bind)
+	}
 	b, err := bind(c)
 	if err = cmp.Or(c.err, err); err != nil {
 		return nil, err

@@ -166,7 +166,7 @@ func (f intSum[T]) Finish(groups []rows.Ref, offset int, out *vector.Vector) err
 	if f.result.Kind == types.KindDecimal {
 		totals := vector.Values[types.Int128](out)
 		for i, g := range groups {
-			// 127 bits hold fewer than 38 digits.
+			// 127 bits hold at most 38 digits.
 			s := rows.At[intTotal](g, offset)
 			totals[i] = types.Int128{Lo: s.low, Hi: int64(s.high) >> 1}
 			if s.high&1 == 0 {
