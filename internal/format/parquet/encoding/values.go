@@ -84,17 +84,26 @@ func (v *Values) Next(n int, sel []uint32) []byte {
 		return values
 	}
 	out := v.selected.Resize(v.source.Mem, len(sel)*v.width)
-	switch v.width {
+	GatherBytes(out, values, v.width, sel)
+	return out
+}
+
+// GatherBytes is Gather for elements of width bytes.
+func GatherBytes(dst, src []byte, width int, sel []uint32) {
+	switch width {
+	case 1:
+		Gather(dst, src, sel)
 	case 4:
-		Gather(memory.As[uint32](out), memory.As[uint32](values), sel)
+		Gather(memory.As[uint32](dst), memory.As[uint32](src), sel)
 	case 8:
-		Gather(memory.As[uint64](out), memory.As[uint64](values), sel)
+		Gather(memory.As[uint64](dst), memory.As[uint64](src), sel)
+	case 16:
+		Gather(memory.As[vector.View](dst), memory.As[vector.View](src), sel)
 	default:
 		for i, at := range sel {
-			copy(out[i*v.width:], values[int(at)*v.width:][:v.width])
+			copy(dst[i*width:], src[int(at)*width:][:width])
 		}
 	}
-	return out
 }
 
 // Gather stores the elements sel of src in dst.

@@ -1,0 +1,103 @@
+package parquet
+
+import (
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/spillway-db/spillway/internal/format/parquet/meta"
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+const (
+	maxDictionaryValues = 1 << 14
+	restingChunks       = 16 // Chunks written plain after a dictionary grew too large.
+)
+
+// dictionaryBuilder gives codes to a chunk's values until they prove too many.
+type dictionaryBuilder struct {
+	plain     growing // The dictionary page.
+	count     int
+	abandoned bool
+	resting   int
+
+	keys  growing // A vector.View for each value, but a long string's Tail is its offset in plain.
+	block memory.Buffer[uint16]
+	slots []uint16 // Open addressing. A code plus one, or zero.
+}
+
+func (d *dictionaryBuilder) reset(mem *memory.Account) {
+	if d.resting = max(d.resting-1, 0); d.abandoned {
+		d.resting = restingChunks
+	}
+	d.plain.free(mem)
+	d.keys.free(mem)
+	d.block.Free(mem)
+	d.count, d.abandoned, d.slots = 0, false, nil
+}
+
+// encode adds the values' codes to the leaf's page, or adds nothing and reports false.
+func (d *dictionaryBuilder) encode(l *leafWriter, raws []byte) bool {
+	if d.abandoned || d.resting > 0 {
+		return false
+	}
+	mem, width := l.w.mem, l.typ.Width()
+	most := min(maxDictionaryValues, l.w.pageBytes/32)
+	if d.slots == nil {
+		d.slots = d.block.Resize(mem, 4*most)
+		clear(d.slots)
+	}
+	before, countBefore, plainBefore := len(l.codes.bytes), d.count, len(d.plain.bytes)
+	codes := memory.As[uint16](l.codes.extend(mem, len(raws)/width*2))
+	keys, mask := memory.As[vector.View](d.keys.bytes), uint64(len(d.slots)-1)
+	for i := range codes {
+		raw := raws[i*width:][:width]
+		key, long := keyOf(raw, l.physical == meta.ByteArray)
+		hash := (key.Head ^ key.Tail*0xff51afd7ed558ccd) * 0x9e3779b97f4a7c15
+		at := (hash ^ hash>>29) * 0x9e3779b97f4a7c15 >> 48
+		if long != nil {
+			at = xxh3.Hash(long)
+		}
+		for at &= mask; d.slots[at] != 0; at = (at + 1) & mask {
+			other := &keys[d.slots[at]-1]
+			if other.Head == key.Head && (long == nil && other.Tail == key.Tail || long != nil && string(d.plain.bytes[other.Tail:][:len(long)]) == string(long)) {
+				break
+			}
+		}
+		if d.slots[at] == 0 {
+			if d.count == most || len(d.plain.bytes)+len(long) > l.w.pageBytes {
+				d.abandoned, d.count = true, countBefore
+				d.plain.truncate(plainBefore)
+				l.codes.truncate(before)
+				return false
+			}
+			if long != nil {
+				key.Tail = uint64(len(d.plain.bytes) + 4)
+			}
+			l.appendPlain(&d.plain, raw)
+			d.keys.extend(mem, 16)
+			keys = memory.As[vector.View](d.keys.bytes)
+			keys[d.count] = key
+			d.count++
+			d.slots[at] = uint16(d.count)
+		}
+		codes[i] = d.slots[at] - 1
+	}
+	return true
+}
+
+// keyOf widens a raw form to 16 bytes. It also returns the string of a view that does not hold it.
+func keyOf(raw []byte, isView bool) (key vector.View, long []byte) {
+	switch len(raw) {
+	case 4:
+		return vector.View{Head: uint64(binary.LittleEndian.Uint32(raw))}, nil
+	case 8:
+		return vector.View{Head: binary.LittleEndian.Uint64(raw)}, nil
+	}
+	view := &memory.As[vector.View](raw)[0]
+	if isView && view.Len() > vector.MaxInline {
+		long = view.Bytes()
+	}
+	return *view, long
+}

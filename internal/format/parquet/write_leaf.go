@@ -1,0 +1,231 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math/bits"
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format/parquet/encoding"
+	"github.com/spillway-db/spillway/internal/format/parquet/meta"
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/types"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+const (
+	leafWriterHeapBytes = 1 << 10
+
+	// snappyBlock bounds how far back a reference reaches, and so the history that a reader keeps.
+	snappyBlock = 64 << 10
+)
+
+// leafWriter encodes one stored column.
+type leafWriter struct {
+	w        *Writer
+	typ      types.Type
+	physical meta.Physical
+	path     []string
+	most     levels
+
+	// The page so far. It has values or codes, never both.
+	defs, reps, values, codes growing
+
+	// Entries of a nested field that wait to be added together.
+	queuedDefs, queuedReps, queuedValues growing
+
+	// The chunk so far.
+	pages      staged
+	chunk      meta.Chunk
+	extremes   extremes
+	dictionary dictionaryBuilder
+}
+
+// step returns how many entries to add at a time, so that a page passes its size by little.
+func (l *leafWriter) step() int { return min(l.w.pageBytes/32, vector.MaxRows) }
+
+// addColumn adds the rows of a scalar field.
+func (l *leafWriter) addColumn(v *vector.Vector) {
+	v = v.Flat()
+	w, width, valid := l.w, v.Width(), v.Validity()
+	for from := 0; from < v.Len(); from += l.step() {
+		defs := w.levels.Resize(w.mem, min(l.step(), v.Len()-from))
+		raws := v.Data()[from*width:][:len(defs)*width]
+		switch {
+		case l.typ.Kind == types.KindNull:
+			clear(defs)
+			raws = nil
+		case valid == nil:
+			for i := range defs {
+				defs[i] = 1
+			}
+		default:
+			sel, n := w.sel.Resize(w.mem, len(defs)), 0
+			for i := range defs {
+				defs[i], sel[n] = uint8(valid.Bit(from+i)), uint32(i)
+				n += int(defs[i])
+			}
+			dense := w.dense.Resize(w.mem, n*width)
+			encoding.GatherBytes(dense, raws, width, sel[:n])
+			raws = dense
+		}
+		l.add(defs, nil, raws)
+	}
+}
+
+// queue notes an entry of a nested field. raw must last until addQueued.
+func (l *leafWriter) queue(definition, repetition uint8, raw []byte) {
+	mem := l.w.mem
+	l.queuedDefs.extend(mem, 1)[0], l.queuedReps.extend(mem, 1)[0] = definition, repetition
+	switch {
+	case uint32(definition) < l.most.definition:
+	case l.physical == meta.ByteArray:
+		memory.As[vector.View](l.queuedValues.extend(mem, encoding.ViewWidth))[0] = vector.Borrow(raw)
+	default:
+		l.queuedValues.add(mem, raw)
+	}
+	if len(l.queuedDefs.bytes) >= l.step() {
+		l.addQueued()
+	}
+}
+
+func (l *leafWriter) addQueued() {
+	if len(l.queuedDefs.bytes) > 0 {
+		l.add(l.queuedDefs.bytes, l.queuedReps.bytes, l.queuedValues.bytes)
+	}
+	l.queuedDefs.truncate(0)
+	l.queuedReps.truncate(0)
+	l.queuedValues.truncate(0)
+}
+
+// add appends entries, given the raw forms of those that are values.
+func (l *leafWriter) add(defs, reps []uint8, raws []byte) {
+	w := l.w
+	l.extremes.add(l.typ, raws)
+	l.chunk.Values += int64(len(defs))
+	l.chunk.Nulls += int64(len(defs) - len(raws)/l.typ.Width())
+	if l.physical == meta.Boolean || !l.dictionary.encode(l, raws) {
+		if len(l.codes.bytes) > 0 {
+			l.endPage()
+		}
+		l.appendPlain(&l.values, raws)
+	}
+	if l.defs.add(w.mem, defs); l.most.repetition > 0 {
+		l.reps.add(w.mem, reps)
+	}
+	if len(l.values.bytes)+len(l.codes.bytes)+len(l.defs.bytes)+len(l.reps.bytes) >= w.pageBytes {
+		l.endPage()
+	}
+}
+
+func (l *leafWriter) appendPlain(dst *growing, raws []byte) {
+	mem := l.w.mem
+	switch {
+	case l.physical == meta.ByteArray:
+		views, size := memory.As[vector.View](raws), 0
+		for i := range views {
+			size += 4 + views[i].Len()
+		}
+		out := dst.extend(mem, size)
+		for i := range views {
+			binary.LittleEndian.PutUint32(out, uint32(views[i].Len()))
+			out = out[4+copy(out[4:], views[i].Bytes()):]
+		}
+	case l.typ.Storage() == types.StoreInt128:
+		out := dst.extend(mem, len(raws))[:0]
+		for _, x := range memory.As[types.Int128](raws) {
+			out = appendBigEndian(out, x)
+		}
+	default:
+		dst.add(mem, raws)
+	}
+}
+
+func appendBigEndian(dst []byte, x types.Int128) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(x.Hi)), x.Lo)
+}
+
+func (l *leafWriter) endPage() {
+	w, entries := l.w, len(l.defs.bytes)
+	if entries == 0 {
+		return
+	}
+	codes := memory.As[uint16](l.codes.bytes)
+	body := w.body.Resize(w.mem, 16+2*encoding.MaxHybridBytes(entries, bits.Len32(l.most.definition))+encoding.MaxHybridBytes(len(codes), 16)+len(l.values.bytes))[:0]
+	body = appendLevels(body, l.reps.bytes, l.most.repetition)
+	body = appendLevels(body, l.defs.bytes, l.most.definition)
+	page := meta.Page{Kind: meta.DataPage, Values: entries}
+	switch {
+	case len(codes) > 0:
+		width := max(bits.Len(uint(l.dictionary.count-1)), 1)
+		body, page.Encoding = encoding.AppendHybrid(append(body, byte(width)), codes, width), meta.RLEDictionary
+	case l.physical == meta.Boolean:
+		body = encoding.AppendPacked(body, l.values.bytes, 1)
+	default:
+		body = append(body, l.values.bytes...)
+	}
+	w.stage(&l.pages, l.seal(&page, body))
+	for _, g := range [...]*growing{&l.defs, &l.reps, &l.values, &l.codes} {
+		if g.truncate(0); g.block.Size() > 2*w.pageBytes {
+			g.free(w.mem)
+		}
+	}
+}
+
+func appendLevels(dst []byte, levels []uint8, most uint32) []byte {
+	if most == 0 {
+		return dst
+	}
+	start := len(dst) + 4
+	dst = encoding.AppendHybrid(append(dst, 0, 0, 0, 0), levels, bits.Len32(most))
+	binary.LittleEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	return dst
+}
+
+// seal returns a page, compressed and after its header, good until the next call.
+func (l *leafWriter) seal(page *meta.Page, body []byte) []byte {
+	const headerRoom = 64
+	w := l.w
+	// Blocks are encoded in place, and then moved back over the size that each starts with.
+	out := w.compressed.Resize(w.mem, headerRoom+len(body)+(len(body)/snappyBlock+2)*32)[:headerRoom]
+	out = binary.AppendUvarint(out, uint64(len(body)))
+	for block := range slices.Chunk(body, snappyBlock) {
+		encoded := s2.EncodeSnappy(out[len(out):cap(out)], block)
+		_, prefix := binary.Uvarint(encoded)
+		out = append(out, encoded[prefix:]...)
+	}
+	page.Size, page.StoredSize = len(body), len(out)-headerRoom
+	if max(page.Size, page.StoredSize) > types.MaxValueBytes {
+		w.fail(fault.New(fault.ResourceLimit, "column %q has values too large for a Parquet page", l.path[0]))
+	}
+	page.CRC, page.HasCRC = crc32.ChecksumIEEE(out[headerRoom:]), true
+	w.header = meta.AppendPage(w.header[:0], page)
+	l.chunk.Size += int64(len(w.header) + page.Size)
+	l.chunk.StoredSize += int64(len(w.header) + page.StoredSize)
+	out = out[headerRoom-len(w.header):]
+	copy(out, w.header)
+	return out
+}
+
+// endChunk writes the column's pages to the file, and returns their metadata.
+func (l *leafWriter) endChunk() meta.Chunk {
+	w, d := l.w, &l.dictionary
+	l.endPage()
+	l.chunk.Physical, l.chunk.Codec, l.chunk.Distinct = l.physical, meta.Snappy, meta.Unknown
+	if d.count > 0 {
+		if l.chunk.DictionaryOffset = w.offset; !d.abandoned {
+			l.chunk.Distinct = int64(d.count)
+		}
+		w.emit(l.seal(&meta.Page{Kind: meta.DictionaryPage, Values: d.count}, d.plain.bytes))
+	}
+	l.chunk.DataOffset = w.offset
+	w.emitStaged(&l.pages)
+	chunk := l.chunk
+	l.extremes.store(l.typ, &chunk.Statistics)
+	l.chunk, l.extremes = meta.Chunk{}, extremes{}
+	d.reset(w.mem)
+	return chunk
+}
