@@ -146,9 +146,9 @@ func (f hllCount) Update(groups []rows.Ref, offset int, args []*vector.Vector, a
 		hashes := buffer[:min(hashChunk, len(groups)-from)]
 		hashRows(hashes, args[0], from)
 		for i, hash := range hashes {
-			if !isNull(valid, from+i) {
-				s := sketchAt(groups[from+i], offset)
-				*s = vector.Borrow(f.hll.Add(s.Bytes(), hash, arena))
+			s := sketchAt(groups[from+i], offset)
+			if b := s.Bytes(); !isNull(valid, from+i) && !f.hll.TryAdd(b, hash) {
+				*s = vector.Borrow(f.hll.Add(b, hash, arena))
 			}
 		}
 	}

@@ -15,7 +15,7 @@ const (
 
 // Digest is a merging t-digest (Dunning and Ertl, 2019). It keeps eight times
 // Compression values as they are. Then it merges neighbours into at most about
-// twice Compression centroids, which stay small near the ends of the range.
+// half as many centroids, which stay small near the ends of the range.
 type Digest struct{ Compression int }
 
 type digestHead struct {
@@ -74,7 +74,7 @@ func sortCentroids(entries []centroid) (total float64) {
 // compress merges entries in place and returns how many are left. A centroid may
 // span one step of the angle whose sine runs from -1 to 1 over the ranks.
 func (d Digest) compress(entries []centroid) (count int) {
-	total, step := sortCentroids(entries), math.Pi/float64(d.Compression)
+	total, step := sortCentroids(entries), math.Pi/float64(2*d.Compression)
 	var seen, limit float64
 	for _, c := range entries {
 		if seen+c.weight <= limit {

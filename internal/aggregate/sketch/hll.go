@@ -32,6 +32,15 @@ func (s HLL) Add(b []byte, hash uint64, arena *memory.Arena) []byte {
 	return b
 }
 
+// TryAdd is a quicker Add that works once the sketch has its registers.
+func (s HLL) TryAdd(b []byte, hash uint64) bool {
+	if !isDense(b) {
+		return false
+	}
+	s.record(registersOf(b), hash)
+	return true
+}
+
 func isDense(b []byte) bool { return len(b) > 0 && b[0] != 0 }
 
 func registersOf(b []byte) []byte { return b[unsafe.Sizeof(setHead{}):] }
