@@ -72,7 +72,7 @@ type best[T integer | float] struct {
 // offer keeps x if it is better. NaN, the one value unequal to itself, is the largest.
 func (s *best[T]) offer(x T, largest bool) {
 	v := s.value
-	if s.seen == 0 || largest && (x > v || x != x) || !largest && (x < v || v != v) { //nolint:gocritic,staticcheck // NaN tests.
+	if s.seen == 0 || largest && (x > v || x != x) || !largest && (x < v || v != v) { //nolint:gocritic // NaN tests.
 		s.value, s.seen = x, 1
 	}
 }
