@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/spillway-db/spillway/internal/aggregate/sketch"
-	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/types"
@@ -55,9 +54,6 @@ func bindTheta(result types.Type) func(*call) (*Bound, error) {
 			return b, nil
 		}
 		for i := 2; i < len(c.args)-1; i++ {
-			if c.args[i].Type.Kind == types.KindString {
-				return nil, fault.New(fault.Unsupported, "%s does not support a condition in quotes; write argument %d without them", c.name, i+1)
-			}
 			b.Args, b.Inputs = append(b.Args, c.boolean(i)), append(b.Inputs, i)
 		}
 		text := c.text(len(c.args)-1, "set expression", "")
