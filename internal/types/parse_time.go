@@ -27,7 +27,7 @@ func cutDate(b []byte) (days int32, rest []byte, ok bool) {
 	if negative {
 		b = b[1:]
 	}
-	year, b, ok := cutNumber(b, 2, 7)
+	year, b, ok := cutNumber(b, 1, 7)
 	if !ok || len(b) == 0 || b[0] != '-' && b[0] != '/' && b[0] != ' ' {
 		return 0, nil, false
 	}
@@ -161,7 +161,7 @@ var intervalUnits = func() map[string]Span {
 // spanSum is a Span with room to overflow.
 type spanSum struct{ months, days, micros Int128 }
 
-// add adds count millionths of unit. A fraction of a year is cut to months;
+// add adds count millionths of unit. A fraction of a year is rounded to months;
 // that of a shorter unit runs down into days of 24 hours, 30 to the month.
 func (s *spanSum) add(count Int128, unit Span) {
 	times := func(x Int128, n int64) Int128 {
@@ -171,7 +171,8 @@ func (s *spanSum) add(count Int128, unit Span) {
 	million := Pow10[6]
 	months, rest := times(count, int64(unit.Months)).QuoRem(million)
 	if unit.Months >= 12 {
-		rest = Int128{}
+		carry, _ := times(rest, 2).QuoRem(million)
+		months, rest = months.Add(carry), Int128{}
 	}
 	days, rest := times(count, int64(unit.Days)).Add(times(rest, 30)).QuoRem(million)
 	micros, _ := times(count, unit.Micros).Add(times(rest, MicrosPerDay)).QuoRem(million)

@@ -33,7 +33,11 @@ func AppendText(dst []byte, t Type, raw []byte) []byte {
 	case KindDouble:
 		return AppendFloat(dst, Load[float64](raw), 64)
 	case KindDecimal:
-		return AppendDecimal(dst, loadDecimal(t, raw), t.Scale)
+		text := AppendDecimal(dst, loadDecimal(t, raw), t.Scale)
+		if t.Precision == t.Scale { // The type has no digit before the point.
+			text = slices.Delete(text, len(text)-t.Scale-2, len(text)-t.Scale-1)
+		}
+		return text
 	case KindBytes:
 		return appendBytes(dst, raw)
 	case KindDate:
@@ -169,12 +173,15 @@ func appendInterval(dst []byte, s Span) []byte {
 	return appendClock(dst, uint64(s.Micros))
 }
 
+// isTuple reports whether t is a STRUCT whose fields have no names.
+func isTuple(t Type) bool { return t.Kind == KindStruct && len(t.Fields) > 0 && t.Fields[0].Name == "" }
+
 func appendNested(dst []byte, t Type, items Items) []byte {
-	brackets, named := "{}", t.Kind == KindStruct && (len(t.Fields) == 0 || t.Fields[0].Name != "")
+	brackets, named := "{}", t.Kind == KindStruct && !isTuple(t)
 	switch {
 	case t.Kind == KindArray:
 		brackets = "[]"
-	case t.Kind == KindStruct && !named:
+	case isTuple(t):
 		brackets = "()"
 	}
 	dst = append(dst, brackets[0])
@@ -194,9 +201,13 @@ func appendNested(dst []byte, t Type, items Items) []byte {
 			continue
 		}
 		start, item := len(dst), t.Item(i)
-		if dst = AppendText(dst, item, raw); !item.IsNested() && item.Kind != KindJSON && needsQuotes(dst[start:]) {
+		bare := item.IsNested() || item.Kind == KindJSON && t.Kind == KindArray
+		if dst = AppendText(dst, item, raw); !bare && needsQuotes(dst[start:]) {
 			dst = quoteFrom(dst, start)
 		}
+	}
+	if isTuple(t) && len(t.Fields) == 1 {
+		dst = append(dst, ',')
 	}
 	return append(dst, brackets[1])
 }

@@ -12,8 +12,14 @@ func AppendJSON(dst []byte, t Type, raw []byte) []byte {
 	switch t.Kind {
 	case KindNull:
 		return append(dst, "null"...)
-	case KindBoolean, KindInt, KindLong, KindDecimal, KindBigDecimal, KindJSON:
+	case KindBoolean, KindInt, KindLong, KindBigDecimal, KindJSON:
 		return AppendText(dst, t, raw)
+	case KindDecimal:
+		dst = AppendDecimal(dst, loadDecimal(t, raw), t.Scale)
+		for scale := t.Scale; scale > 1 && dst[len(dst)-1] == '0'; scale-- {
+			dst = dst[:len(dst)-1]
+		}
+		return dst
 	case KindFloat:
 		return appendJSONFloat(dst, float64(Load[float32](raw)))
 	case KindDouble:
@@ -74,7 +80,7 @@ func appendJSONFloat(dst []byte, f float64) []byte {
 
 func appendJSONNested(dst []byte, t Type, items Items) []byte {
 	brackets := "{}"
-	if t.Kind == KindArray {
+	if t.Kind == KindArray || isTuple(t) {
 		brackets = "[]"
 	}
 	dst = append(dst, brackets[0])
@@ -82,7 +88,7 @@ func appendJSONNested(dst []byte, t Type, items Items) []byte {
 		if i > 0 && (t.Kind != KindMap || i%2 == 0) {
 			dst = append(dst, ',')
 		}
-		if t.Kind == KindStruct {
+		if t.Kind == KindStruct && !isTuple(t) {
 			dst = append(AppendJSONString(dst, t.Fields[i].Name), ':')
 		}
 		switch raw, null := items.At(i); {

@@ -1,0 +1,175 @@
+package csv
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format"
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+// reader splits a block into windows of records.
+type reader struct {
+	splitter
+	scan      *scan
+	mem       *memory.Account
+	buffer    memory.Buffer[byte]
+	blockSize int
+	block     block // Starts at the window.
+	window    int   // Its bytes.
+	room      []record
+	spans     []span
+	vectors   []*vector.Vector
+}
+
+func (s *scan) NewReader(mem *memory.Account, budget int64) (format.Reader, error) {
+	return s.newReader(mem, budget)
+}
+
+func (s *scan) newReader(mem *memory.Account, budget int64) (_ *reader, err error) {
+	defer memory.Catch(&err)
+	r := &reader{scan: s, mem: mem.Child(), blockSize: memory.FloorPow2(budget/4, minBlock, maxBlock)}
+	rows := s.spec.BatchRows
+	if rows <= 0 {
+		rows = vector.MaxRows
+	}
+	// A field takes 4 bytes here and up to 16 in a vector.
+	perRow := len(s.columns) + 2
+	rows = max(min(rows, int(budget/2)/(4*perRow+16*len(s.spec.Fields)+16)), 1)
+	r.ends = memory.As[int32](r.mem.Must(4 * (rows*perRow + 4*wordBytes)))
+	r.room = memory.As[record](r.mem.Must(8 * rows))
+	r.spans = memory.As[span](r.mem.Must(8 * rows))
+	for _, field := range s.spec.Fields {
+		r.vectors = append(r.vectors, vector.New(s.columns[field].Type, r.mem))
+	}
+	return r, nil
+}
+
+func (r *reader) Close() error {
+	r.mem.Close()
+	return nil
+}
+
+func (r *reader) Claim() (morsel int, ok bool, err error) {
+	r.block, r.window = block{}, 0
+	return r.scan.claim(r)
+}
+
+func (r *reader) Advance() (rows int, err error) {
+	for {
+		r.block.drop(r.window)
+		if r.window = 0; len(r.block.data) == 0 {
+			return 0, nil
+		}
+		if r.window, err = r.splitRecords(len(r.room)); err != nil {
+			return 0, err
+		}
+		if err := r.keepRows(); err != nil || len(r.records) > 0 {
+			return len(r.records), err
+		}
+	}
+}
+
+// splitRecords splits up to that many records at the block's start, checks their quotes and encoding, and returns their length.
+func (r *reader) splitRecords(most int) (int, error) {
+	r.records = r.room[:0:most]
+	size := r.split(r.scan.dialect, r.block.data, vector.MaxBytes)
+	switch {
+	case r.broken < size || size == 0 && r.broken < len(r.data) && !r.full:
+		at, place := r.fieldAt(r.broken)
+		return 0, r.errorAt(fault.Execution, at, "field %d, %s, goes on after its closing quote; a quote may be missing, or one inside it "+
+			`not doubled; set escape='\' if a backslash escapes quotes, or quote='' if they are plain text`, place+1, show(r.data[at:r.broken+2]))
+	case size == 0 && r.full:
+		return 0, r.errorAt(fault.Execution, 0, "%s has far more than the %d fields expected; check delim and quote", show(r.data), len(r.scan.columns))
+	case size == 0:
+		at, place := r.fieldAt(len(r.data))
+		return 0, r.errorAt(fault.Execution, at, "field %d, %s, opens a quote that is never closed; the file may be cut short; "+
+			"set quote='' if quotes are plain text", place+1, show(r.data[at:]))
+	case !utf8.Valid(r.data[:size]):
+		bad := firstInvalid(r.data)
+		at, place := r.fieldAt(bad)
+		return 0, r.errorAt(fault.Execution, bad, "field %d, %s, is not valid UTF-8; %s", place+1, show(firstLine(r.data[max(at, bad-maxShown/2):])), encodingAdvice)
+	}
+	return size, nil
+}
+
+const encodingAdvice = "name the file's encoding, as in encoding='windows-1252'"
+
+func firstInvalid(b []byte) (at int) {
+	for at < len(b) {
+		r, size := utf8.DecodeRune(b[at:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		at += size
+	}
+	return at
+}
+
+// keepRows drops the blank records, and checks the length of the others.
+func (r *reader) keepRows() error {
+	s, rows := r.scan, r.records[:0]
+	width, mayBeLong := int32(len(s.columns)), r.window > s.opts.maxRecord
+	for _, rec := range r.records {
+		if mayBeLong && r.offset(rec, int(rec.fields))-1-r.offset(rec, 0) > s.opts.maxRecord {
+			return r.tooLong(r.offset(rec, 0))
+		}
+		switch {
+		case rec.fields == width:
+		case r.blankFrom(rec, 0):
+			continue
+		case rec.fields < width && s.opts.nullPadding:
+		case rec.fields == width+1 && s.trailingDelim && r.blankFrom(rec, int(width)):
+		default:
+			return r.wrongFieldCount(rec)
+		}
+		rows = append(rows, rec)
+	}
+	r.records = rows
+	return nil
+}
+
+func (r *reader) wrongFieldCount(rec record) error {
+	advice := "set null_padding=true to fill short rows with NULL"
+	if int(rec.fields) > len(r.scan.columns) {
+		advice = "a value that holds the delimiter needs quotes; otherwise set delim, quote, or skip for lines above the header"
+	}
+	at := r.offset(rec, 0)
+	return r.errorAt(fault.Execution, at, "expected %d fields parted by %q but found %d in %s; %s",
+		len(r.scan.columns), r.delim, rec.fields, show(r.data[at:r.offset(rec, int(rec.fields))-1]), advice)
+}
+
+func (r *reader) tooLong(at int) error {
+	return r.errorAt(fault.ResourceLimit, at, "the record is longer than %d bytes; if no quote is left unclosed, raise max_line_size", r.scan.opts.maxRecord)
+}
+
+// misfit describes a value that its column's type cannot hold.
+func (r *reader) misfit(c *column, at int, text []byte) error {
+	retype := fmt.Sprintf("types={'%s': 'STRING'}", strings.ReplaceAll(c.Name, "'", "''"))
+	cause := fmt.Sprintf("is not a valid %s; set nullstr if it stands for NULL, or %s", c.Type, retype)
+	m, isMoment := parseMoment(text)
+	switch option := strings.ToLower(c.Type.String()) + "format"; {
+	case isMoment && c.layout == "" && c.orders != 0 && c.isAmbiguous(m):
+		gap, clock := string(text[countDigits(text)]), ""
+		if m.timed {
+			clock = " %H:%M:%S"
+		}
+		cause = fmt.Sprintf("is in a column whose sampled dates do not show whether the day or the month comes first; "+
+			"set %[1]s='%%d%[2]s%%m%[2]s%%Y%[3]s' or %[1]s='%%m%[2]s%%d%[2]s%%Y%[3]s', or %[4]s", option, gap, clock, retype)
+	case c.guess != 0:
+		cause = fmt.Sprintf("does not fit %s, the type detected from a sample; set sample_size=-1 to detect types from every row, "+
+			"nullstr if it stands for NULL, or %s", c.Type, retype)
+	case c.orders != 0:
+		cause = fmt.Sprintf("is not a valid %s; set %s to its spelling, or %s", c.Type, option, retype)
+	}
+	return r.errorAt(fault.Execution, at, "the value %s of column %q %s", show(text), c.Name, cause)
+}
+
+// errorAt returns an error about the byte at an offset in the block.
+func (r *reader) errorAt(code fault.Code, at int, format string, args ...any) error {
+	line := lineAt(r.block.path, r.scan.opts, r.block.offset+int64(at))
+	return fault.New(code, "%s, line %d: %s", r.block.path, line, fmt.Sprintf(format, args...))
+}
