@@ -2,7 +2,6 @@ package function
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/types"
@@ -65,18 +64,29 @@ func conversionCost(env Env, arg Arg, to types.Type) int {
 		return targetCost(to.Kind)
 	case isIntegerLiteral(arg) && to.Kind == types.KindInt && arg.Const.Int64() == int64(int32(arg.Const.Int64())):
 		return targetCost(to.Kind)
+	case isTextLiteral(arg) && isExact(to) && !spellsExactly(arg.Const, to):
+		return impossible
 	case isTextLiteral(arg) && to.Kind != types.KindNull:
 		if to.Kind == types.KindDouble || to.Kind == types.KindTimestamp {
 			return costLiteral // These lose the least of what the text may hold.
 		}
 		return costLiteral + targetCost(to.Kind) - 100
 	case env.Pinot && lenient(from, to):
-		if to.Kind == types.KindDouble && from.Kind == types.KindString {
-			return costLenient
+		if from.Kind == types.KindString && to.Kind != types.KindDouble {
+			return 2*costLenient + targetCost(to.Kind)
 		}
 		return costLenient + targetCost(to.Kind)
 	}
 	return impossible
+}
+
+// spellsExactly reports whether text is a number that the exact type t holds without rounding.
+func spellsExactly(text *types.Value, t types.Type) bool {
+	if text == nil || text.Null {
+		return true
+	}
+	x, exact, ok := types.ParseDecimalExact(text.Raw, types.MaxPrecision, t.Scale)
+	return ok && exact && holdsExact(t, x)
 }
 
 func nestedCost(env Env, from, to types.Type) int {
@@ -100,9 +110,7 @@ func fieldSources(from, to types.Type) []int {
 	byName, byPosition := make([]int, len(to.Fields)), make([]int, len(to.Fields))
 	for i, field := range to.Fields {
 		byPosition[i] = i
-		byName[i] = slices.IndexFunc(from.Fields, func(f types.Field) bool {
-			return f.Name != "" && strings.EqualFold(f.Name, field.Name)
-		})
+		byName[i] = fieldNamed(from, field.Name)
 	}
 	if slices.Contains(byName, -1) {
 		return byPosition
