@@ -34,12 +34,8 @@ type Estimate struct {
 	Width    int   // Average bytes of a value; zero if unknown.
 }
 
-// Bounds is what is certain about a column within some rows. The zero Bounds knows nothing.
-type Bounds struct {
-	Min, Max *types.Value // No value lies outside them, in ORDER BY's order (NaN is the largest).
-	NoNulls  bool
-	AllNulls bool
-}
+// Bounds is what is certain about a column within some rows.
+type Bounds = types.Bounds
 
 // ScanSpec says what a pass reads.
 type ScanSpec struct {

@@ -118,3 +118,6 @@ func (gr *Grant) refusal(who string, size int64) error {
 		"%w: %s needs %d more bytes at once for a value or row that cannot spill, and the query's share is at most %d; raise %s",
 		ErrRefused, who, size, gr.limit, setting)
 }
+
+// SpillsAlways reports whether the governor forces every spill, for tests.
+func (gr *Grant) SpillsAlways() bool { return gr.gov.cfg.SpillAlways }

@@ -86,9 +86,12 @@ type Arena struct {
 func NewArena(mem *Account) Arena { return Arena{mem: mem} }
 
 // Alloc returns n bytes of arbitrary content and alignment, good until Reset.
-func (a *Arena) Alloc(n int) []byte {
-	if n > len(a.free) {
-		a.grow(n)
+func (a *Arena) Alloc(n int) []byte { return a.AllocSpare(n, 0) }
+
+// AllocSpare is Alloc, followed by spare bytes that may be read, and written until the next Alloc.
+func (a *Arena) AllocSpare(n, spare int) []byte {
+	if n+spare > len(a.free) {
+		a.grow(n + spare)
 	}
 	b := a.free[:n:n]
 	a.free = a.free[n:]

@@ -61,3 +61,10 @@ func (v Value) Int64() int64 {
 func Compare(a, b Value) int {
 	return bytes.Compare(AppendKey(nil, a.Type, a.Raw), AppendKey(nil, b.Type, b.Raw))
 }
+
+// Bounds is what is certain about a column within some rows. The zero Bounds knows nothing.
+type Bounds struct {
+	Min, Max *Value // No value lies outside them, in ORDER BY's order (NaN is the largest).
+	NoNulls  bool
+	AllNulls bool
+}

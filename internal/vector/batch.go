@@ -79,18 +79,19 @@ func (b *Batch) CopiedBytes() (size int) {
 	return size
 }
 
-// LongBytes returns the total length of the batch's strings that are not inline.
+// LongBytes sums the columns' LongBytes.
 func (b *Batch) LongBytes() (size int) {
 	for _, col := range b.Cols {
-		if !col.views {
-			continue
-		}
-		views := Values[View](col.Flat())
-		for i := range views {
-			if n := views[i].Len(); n > MaxInline {
-				size += n
-			}
-		}
+		size += col.LongBytes()
 	}
 	return size
+}
+
+// Types returns the type of each column.
+func (b *Batch) Types() []types.Type {
+	columns := make([]types.Type, len(b.Cols))
+	for i, col := range b.Cols {
+		columns[i] = col.typ
+	}
+	return columns
 }

@@ -81,3 +81,17 @@ func (v *View) Compare(w *View) int {
 	}
 	return bytes.Compare(v.Bytes(), w.Bytes())
 }
+
+// LongBytes returns the total length of v's strings that are not inline.
+func (v *Vector) LongBytes() (size int) {
+	if !v.views {
+		return 0
+	}
+	views := Values[View](v.Flat())
+	for i := range views {
+		if n := views[i].Len(); n > MaxInline {
+			size += n
+		}
+	}
+	return size
+}

@@ -1,0 +1,93 @@
+package exec
+
+import (
+	"context"
+	"time"
+
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/opstats"
+)
+
+// timeSlice is how long a worker keeps its token before it offers it to others.
+const timeSlice = 2 * time.Millisecond
+
+// Scheduler bounds the workers that compute at once, over all of an engine's
+// queries. Tokens go round in the order asked, so a short query overtakes a long one.
+type Scheduler struct {
+	running chan struct{}
+}
+
+// NewScheduler returns a scheduler with a token for each thread.
+func NewScheduler(threads int) *Scheduler {
+	return &Scheduler{make(chan struct{}, max(threads, 1))}
+}
+
+func (s *Scheduler) acquire() { s.running <- struct{}{} }
+func (s *Scheduler) release() { <-s.running }
+
+var epoch = time.Now()
+
+// worker is what the tasks of one chain of consumers share.
+type worker struct {
+	wave    *wave
+	id      int
+	door    *door         // Its way into the wave's gate, if there is one.
+	current *opstats.Node // The operator that is using its time.
+	since   time.Duration
+	yielded time.Duration
+}
+
+// switchTo charges the time that has passed to the current operator, and returns that.
+func (w *worker) switchTo(next *opstats.Node) *opstats.Node {
+	now, previous := time.Since(epoch), w.current
+	previous.Add(opstats.SelfNanos, int64(now-w.since))
+	w.current, w.since = next, now
+	return previous
+}
+
+// Task is one worker's part in one step or source.
+type Task struct {
+	*Query
+
+	// Mem is closed when the wave ends, however it ends.
+	Mem *memory.Account
+
+	// Budget is about how much an elastic step or source may pin on this worker. It
+	// may be as low as zero, which asks for the least that the operator can work in.
+	Budget int64
+
+	worker *worker
+	place  int // In the pipeline; the source is -1.
+}
+
+// Check reports whether the task must stop, and lets other workers have a turn.
+// Each push checks; a loop that can run for milliseconds without one calls this.
+func (t *Task) Check() error {
+	w := t.worker
+	if time.Since(epoch)-w.yielded > timeSlice {
+		t.Block(func(context.Context) {})
+	}
+	return w.wave.stopAt(t.place + 1)
+}
+
+// Block calls wait without holding a token. wait must return once its context ends.
+func (t *Task) Block(wait func(ctx context.Context)) {
+	w := t.worker
+	current := w.switchTo(nil)
+	t.scheduler.release()
+	defer func() {
+		t.scheduler.acquire()
+		w.switchTo(current)
+		w.yielded = w.since
+	}()
+	wait(w.wave.ctx)
+}
+
+// Morsel tells an ordered source's steps that the batches which follow belong
+// to morsel n. Every number from zero up must be told, by exactly one worker.
+func (t *Task) Morsel(n int) error {
+	if door := t.worker.door; door != nil {
+		return door.startMorsel(n)
+	}
+	return nil
+}

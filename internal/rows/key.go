@@ -1,0 +1,101 @@
+package rows
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+func mix(hash, word uint64) uint64 {
+	hi, lo := bits.Mul64(hash^word, 0x9E3779B97F4A7C15)
+	return hi ^ lo
+}
+
+// LastKeyWord returns the offset of the key's last 8-byte word, and a mask of the part of it that is key.
+func (l *Layout) LastKeyWord() (offset int, mask uint64) {
+	offset = max(l.KeyWidth-1, 0) &^ 7
+	return offset, 1<<(8*uint(l.KeyWidth-offset)) - 1
+}
+
+// Hash writes the hash of each row's key to hashes. Each level has its own
+// function, so rows that fell in one partition at one level part at the next.
+// Partitions take the top bits; tables should take others.
+func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
+	hashes = hashes[:len(rows)]
+	seed := mix(0x2545F4914F6CDD1D, uint64(level))
+	last, mask := l.LastKeyWord()
+	for i, row := range rows {
+		hashes[i] = mix(seed, *At[uint64](row, last)&mask)
+	}
+	for _, offset := range l.KeyViews() {
+		for i, row := range rows {
+			view := At[vector.View](row, offset)
+			tail := view.Tail
+			if view.Len() > vector.MaxInline {
+				tail = xxh3.HashSeed(row.Long(offset), seed)
+			}
+			hashes[i] = mix(mix(hashes[i], view.Head), tail)
+		}
+	}
+	for offset := l.keyViews * viewWidth; offset < last; offset += 8 {
+		for i, row := range rows {
+			hashes[i] = mix(hashes[i], *At[uint64](row, offset))
+		}
+	}
+	// One more round keeps keys that differ in few bits from clustering.
+	for i, hash := range hashes {
+		hashes[i] = mix(hash, seed)
+	}
+}
+
+// SameKey reports whether two rows have equal keys.
+func (l *Layout) SameKey(a, b Ref) bool {
+	last, mask := l.LastKeyWord()
+	differ := (*At[uint64](a, last) ^ *At[uint64](b, last)) & mask
+	offset := last - 8
+	for ; offset >= l.keyViews*viewWidth; offset -= 8 {
+		differ |= *At[uint64](a, offset) ^ *At[uint64](b, offset)
+	}
+	for offset -= 8; offset >= 0 && differ == 0; offset -= viewWidth {
+		x, y := At[vector.View](a, offset), At[vector.View](b, offset)
+		if x.Head != y.Head || x.Len() <= vector.MaxInline {
+			differ = (x.Head ^ y.Head) | (x.Tail ^ y.Tail)
+		} else if !bytes.Equal(a.Long(offset), b.Long(offset)) {
+			return false
+		}
+	}
+	return differ == 0
+}
+
+// AppendDifferent appends to out, in order, each i for which a[i] and b[i] have different keys.
+// out must have room for all of them.
+func (l *Layout) AppendDifferent(out []uint32, a, b []Ref) []uint32 {
+	n := len(out)
+	out, b = out[:n+len(a)], b[:len(a)]
+	last, mask := l.LastKeyWord()
+	if l.keyViews > 0 || last > 8 {
+		for i, row := range a {
+			if !l.SameKey(row, b[i]) {
+				out[n] = uint32(i)
+				n++
+			}
+		}
+		return out[:n]
+	}
+	firstMask := mask
+	if last > 0 {
+		firstMask = ^uint64(0)
+	}
+	for i, row := range a {
+		other := b[i]
+		differ := (*At[uint64](row, 0)^*At[uint64](other, 0))&firstMask | (*At[uint64](row, last)^*At[uint64](other, last))&mask
+		out[n] = uint32(i) // Always store, so that only the count depends on the data.
+		if differ != 0 {
+			n++
+		}
+	}
+	return out[:n]
+}

@@ -1,0 +1,205 @@
+package rows
+
+import (
+	"sync/atomic"
+
+	"github.com/spillway-db/spillway/internal/memory"
+)
+
+// Page sizes. A partition's pages start small and double, so that few rows cost little.
+const (
+	minPage = 4 << 10
+	maxPage = 64 << 10
+)
+
+// Fanout returns how many partitions a writer with that budget can fill in pages worth a write to disk.
+func Fanout(budget int64) int { return memory.FloorPow2(budget/(16<<10), 4, 256) }
+
+// Partitions is rows of one layout, split by hash. It is safe for concurrent use.
+type Partitions struct {
+	Layout *Layout
+	parts  []Partition
+}
+
+// Partition is the rows of one range of hashes, in unpinned pages.
+type Partition struct {
+	Pages       *memory.Pages
+	Rows, Bytes atomic.Int64
+}
+
+// NewPartitions returns count empty partitions whose pages belong to mem.
+func NewPartitions(l *Layout, count int, mem *memory.Account) *Partitions {
+	p := &Partitions{Layout: l, parts: make([]Partition, count)}
+	for i := range p.parts {
+		p.parts[i].Pages = mem.NewPages()
+	}
+	return p
+}
+
+// Len returns the number of partitions.
+func (p *Partitions) Len() int { return len(p.parts) }
+
+// Part returns partition i.
+func (p *Partitions) Part(i int) *Partition { return &p.parts[i] }
+
+// Release frees what is left of the pages before their account closes.
+func (p *Partitions) Release() {
+	for i := range p.parts {
+		p.parts[i].Pages.Release()
+	}
+}
+
+// Writer adds rows to partitions, keeping their order within each.
+type Writer struct {
+	to       *Partitions
+	mem      *memory.Account
+	pageSize int
+	cursors  []cursor
+	pages    []openPage
+
+	// Spill sends each page to disk as soon as it is finished.
+	Spill bool
+}
+
+// cursor is the free part of a partition's open page. It is apart from
+// openPage so that the cursors of all partitions stay in the nearest cache.
+type cursor struct {
+	next Ref
+	room uint32
+	rows uint32
+}
+
+type openPage struct {
+	page []byte
+	size int
+}
+
+// NewWriter returns a writer whose open pages, one for each partition, pin about budget bytes in mem.
+func (p *Partitions) NewWriter(mem *memory.Account, budget int64) *Writer {
+	return &Writer{
+		to: p, mem: mem, pageSize: memory.FloorPow2(budget/int64(len(p.parts)), minPage, maxPage),
+		cursors: make([]cursor, len(p.parts)), pages: make([]openPage, len(p.parts)),
+	}
+}
+
+// Append copies each row, with its strings, to the partition of its hash.
+func (w *Writer) Append(rows []Ref, hashes []uint64) error {
+	l, cursors := w.to.Layout, w.cursors
+	count, width, hasViews := uint64(len(cursors)), l.Width, len(l.views) > 0
+	hashes = hashes[:len(rows)]
+	for i, row := range rows {
+		part, size := int(hashes[i]>>32*count>>32), width
+		if hasViews {
+			size = l.Size(row)
+		}
+		c := &cursors[part]
+		if size > int(c.room) {
+			if size > w.pageSize/2 {
+				if err := w.appendLarge(part, row, size); err != nil {
+					return err
+				}
+				continue
+			}
+			if err := w.turnPage(part, size); err != nil {
+				return err
+			}
+		}
+		if size == width {
+			CopyFixed(c.next, row, width)
+		} else {
+			l.Pack(c.next, row)
+		}
+		c.next += Ref(size)
+		c.room -= uint32(size)
+		c.rows++
+	}
+	return nil
+}
+
+// appendLarge gives a row a page of its own, which must not stay pinned.
+func (w *Writer) appendLarge(part int, row Ref, size int) error {
+	if err := w.turnPage(part, size); err != nil {
+		return err
+	}
+	c := &w.cursors[part]
+	w.to.Layout.Pack(c.next, row)
+	c.next, c.rows = c.next+Ref(size), 1
+	return w.seal(part)
+}
+
+func (w *Writer) turnPage(part, need int) error {
+	err := w.seal(part)
+	if err != nil {
+		return err
+	}
+	open := &w.pages[part]
+	open.size = min(max(2*open.size, minPage), w.pageSize)
+	if open.page, err = w.mem.NewPage(max(open.size, need+Slack+memory.PageOverhead)); err != nil {
+		return err
+	}
+	w.cursors[part] = cursor{next: RefOf(open.page), room: uint32(cap(open.page) - Slack)}
+	return nil
+}
+
+func (w *Writer) seal(part int) error {
+	page, c, to := w.pages[part].page, w.cursors[part], &w.to.parts[part]
+	if page == nil {
+		return nil
+	}
+	w.pages[part].page, w.cursors[part] = nil, cursor{}
+	used := int(c.next - RefOf(page))
+	to.Rows.Add(int64(c.rows))
+	to.Bytes.Add(int64(used))
+	if err := to.Pages.Append(w.mem, page[:used+Slack], int(c.rows)); err != nil || !w.Spill {
+		return err
+	}
+	return to.Pages.Spill(to.Pages.Len() - 1)
+}
+
+// Flush finishes the open pages. The writer then pins nothing, and stays usable.
+func (w *Writer) Flush() error {
+	for part := range w.pages {
+		if err := w.seal(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Walk fills refs with the rows that lie end to end from first on, as in a page, and returns the one after.
+func (l *Layout) Walk(first Ref, refs []Ref) Ref {
+	if len(l.views) == 0 {
+		for i := range refs {
+			refs[i] = first
+			first += Ref(l.Width)
+		}
+		return first
+	}
+	for i := range refs {
+		refs[i] = first
+		first += Ref(l.Size(first))
+	}
+	return first
+}
+
+// Drain empties partition i through visit, which borrows at most len(refs) rows
+// at a time, in refs. It pins one page in mem.
+func (p *Partitions) Drain(i int, mem *memory.Account, refs []Ref, visit func(rows []Ref) error) error {
+	pages := p.parts[i].Pages
+	defer pages.Release()
+	for n := range pages.Len() {
+		page, left, err := pages.Take(n, mem)
+		if err != nil {
+			return err
+		}
+		for next := RefOf(page); left > 0 && err == nil; left -= len(refs) {
+			rows := refs[:min(left, len(refs))]
+			next = p.Layout.Walk(next, rows)
+			err = visit(rows)
+		}
+		if mem.Free(page); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package spool
+
+import (
+	"context"
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+// Reader returns a spool's batches as they were written, or cut smaller. The
+// batches point into its one pinned page.
+type Reader struct {
+	spool    *Spool
+	mem      *memory.Account
+	batch    *vector.Batch
+	drains   bool
+	next, to int    // The pages that are left.
+	page     []byte // Page next-1, if it is pinned.
+	rest     []byte
+}
+
+// Drain returns the reader that consumes the spool. It may run beside the writers.
+func (s *Spool) Drain(mem *memory.Account) *Reader {
+	r := s.NewReader(mem)
+	r.drains = true
+	return r
+}
+
+// NewReader returns a reader of the pages written so far, which leaves them in place.
+func (s *Spool) NewReader(mem *memory.Account) *Reader {
+	return &Reader{spool: s, mem: mem, batch: vector.NewBatch(s.columns, mem), to: s.Pages()}
+}
+
+// Seek makes a reader from NewReader read the pages from number from up to number to.
+func (r *Reader) Seek(from, to int) {
+	r.Close()
+	r.next, r.to = from, to
+}
+
+// Next returns the next batch, lent until the call after, or nil at the end.
+func (r *Reader) Next(ctx context.Context) (b *vector.Batch, err error) {
+	defer memory.Catch(&err)
+	if len(r.rest) == 0 {
+		if err := r.turnPage(ctx); err != nil || r.page == nil {
+			return nil, err
+		}
+	}
+	r.batch.Rows = int(binary.LittleEndian.Uint64(r.take(8)))
+	for _, col := range r.batch.Cols {
+		r.readColumn(col, r.batch.Rows)
+	}
+	return r.batch, nil
+}
+
+// Close lets go of the reader's page. A reader that reached its end holds none.
+func (r *Reader) Close() {
+	switch {
+	case r.page == nil:
+	case r.drains:
+		r.mem.Free(r.page)
+	default:
+		r.spool.pages.Unpin(r.next-1, false)
+	}
+	r.page, r.rest = nil, nil
+}
+
+func (r *Reader) turnPage(ctx context.Context) (err error) {
+	r.Close()
+	s := r.spool
+	if r.drains {
+		var failure error
+		err = s.await(ctx, func() bool {
+			r.to, failure = s.count, s.err
+			return s.closed || r.next < r.to
+		})
+		if err != nil {
+			return err
+		}
+		if failure != nil {
+			return failure
+		}
+	}
+	switch {
+	case r.next >= r.to:
+		return nil
+	case r.drains:
+		r.page, _, err = s.pages.Take(r.next, r.mem)
+		s.update(func() { s.backlog -= int64(len(r.page)) })
+	default:
+		r.page, _, err = s.pages.Pin(r.next)
+	}
+	r.rest = r.page
+	r.next++
+	return err
+}
+
+func (r *Reader) take(n int) []byte {
+	part := r.rest[:n:n]
+	r.rest = r.rest[pad(n):]
+	return part
+}
+
+func (r *Reader) readColumn(col *vector.Vector, rows int) {
+	header := binary.LittleEndian.Uint64(r.take(8))
+	var valid vector.Bitmap
+	if header&1 != 0 {
+		valid = memory.As[uint64](r.take(8 * vector.BitmapWords(rows)))
+	}
+	values, long := r.take(rows*col.Width()), int(header>>1)
+	if long == 0 {
+		col.Wrap(values, valid)
+		return
+	}
+	base := uint64(uintptr(unsafe.Pointer(&r.take(long)[0])))
+	col.Reset(rows)
+	views := vector.Values[vector.View](col)
+	for i, view := range memory.As[vector.View](values) {
+		if uint32(view.Head) > vector.MaxInline {
+			view.Tail += base
+		}
+		views[i] = view
+	}
+	if valid != nil {
+		copy(col.WritableValidity(), valid)
+	}
+}

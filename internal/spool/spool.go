@@ -1,0 +1,109 @@
+// Package spool is a queue of batches that fills memory, then disk.
+//
+// Batches are stored by column in pages, which are unpinned as soon as they are
+// full. Any number of writers may add to a spool, each keeping its own order.
+// One reader may drain it, freeing pages as it goes, while they still write; or
+// any number may read it, again and again, once they are done.
+package spool
+
+import (
+	"context"
+	"sync"
+
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/types"
+)
+
+// Spool is a queue of batches. It is safe for concurrent use.
+type Spool struct {
+	columns []types.Type
+	pages   *memory.Pages
+
+	mu         sync.Mutex
+	changed    chan struct{} // Made by whoever waits; closed at the next change.
+	count      int
+	rows       int64
+	backlog    int64 // Bytes written and not yet drained.
+	maxBacklog int64
+	closed     bool
+	err        error
+}
+
+// New returns an empty spool whose pages belong to mem.
+func New(columns []types.Type, mem *memory.Account) *Spool {
+	return &Spool{columns: columns, pages: mem.NewPages()}
+}
+
+// Stall makes the spool Full while more than maxBacklog bytes await its reader.
+// Only a result's spool may stall: any other's reader may be waiting for its writers.
+func (s *Spool) Stall(maxBacklog int64) {
+	s.update(func() { s.maxBacklog = max(maxBacklog, 1) })
+}
+
+// Full reports whether writers should AwaitRoom.
+func (s *Spool) Full() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.full()
+}
+
+func (s *Spool) full() bool { return s.maxBacklog > 0 && s.backlog >= s.maxBacklog }
+
+// AwaitRoom waits until the spool is not Full, or ctx ends.
+func (s *Spool) AwaitRoom(ctx context.Context) error {
+	return s.await(ctx, func() bool { return !s.full() })
+}
+
+// Close says that no more rows will come. If err is not nil, the draining
+// reader gets it in place of the rows that are left.
+func (s *Spool) Close(err error) {
+	s.update(func() { s.closed, s.err = true, err })
+}
+
+// Pages returns the number of pages written so far.
+func (s *Spool) Pages() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.count
+}
+
+// Rows returns the number of rows in those pages.
+func (s *Spool) Rows() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.rows
+}
+
+// Release frees the pages before their account closes. Nobody may be reading them.
+func (s *Spool) Release() { s.pages.Release() }
+
+func (s *Spool) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	if s.changed != nil {
+		close(s.changed)
+		s.changed = nil
+	}
+}
+
+// await returns once ready, which runs under the lock, is true.
+func (s *Spool) await(ctx context.Context, ready func() bool) error {
+	for {
+		s.mu.Lock()
+		if ready() {
+			s.mu.Unlock()
+			return nil
+		}
+		if s.changed == nil {
+			s.changed = make(chan struct{})
+		}
+		changed := s.changed
+		s.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
