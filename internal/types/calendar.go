@@ -9,7 +9,7 @@ const (
 	epochDay   = erasBack*daysPerEra + 719_468
 
 	// MaxYear bounds the years, on both sides of zero, whose days fit a DATE.
-	MaxYear = 5_877_641
+	MaxYear = 5_877_640
 )
 
 // Lengths of time in microseconds.

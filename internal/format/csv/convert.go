@@ -52,7 +52,8 @@ func (r *reader) gather(field int, sel []uint32) []span {
 	if sel != nil {
 		spans = spans[:len(sel)]
 	}
-	plain := len(o.nulls) == 1 && o.nulls[0] == ""
+	spaced := r.scan.spaced && place > 0
+	plain := len(o.nulls) == 1 && o.nulls[0] == "" && !spaced
 	for i := range spans {
 		rec := r.records[i]
 		if sel != nil {
@@ -64,6 +65,9 @@ func (r *reader) gather(field int, sel []uint32) []span {
 		}
 		s := span{ends[rec.first+place] + 1, ends[rec.first+place+1]}
 		if !plain || s.from == s.to || r.quoted && (r.data[s.from] == r.quote || r.data[s.from] == ' ') {
+			if spaced && r.data[s.from] == ' ' {
+				s.from++
+			}
 			s = r.clean(s)
 		}
 		spans[i] = s
@@ -97,7 +101,7 @@ func (c *column) readPlain(v *vector.Vector, row int, data []byte, spans []span)
 		return readIntegers(vector.Values[int64](v)[row:], data, spans, 18)
 	case kind == types.KindInt:
 		return readIntegers(vector.Values[int32](v)[row:], data, spans, 9)
-	case kind == types.KindDouble:
+	case kind == types.KindDouble && c.point != 0:
 		return readDoubles(vector.Values[float64](v)[row:], data, spans, c.point)
 	case kind == types.KindDecimal && c.Type.Storage() == types.StoreInt64:
 		return readDecimals(vector.Values[int64](v)[row:], data, spans, c.point, c.Type)
@@ -186,11 +190,14 @@ func readDoubles(dst []float64, data []byte, spans []span, point byte) int {
 	for i, s := range spans {
 		from, sign := skipMinus(data, s.from)
 		n, scale, ok := readFixed(data, from, s.to, point)
-		if !ok || n > 1<<53 {
+		switch {
+		case ok && n <= 1<<53: // Both are exact, so the division rounds correctly.
+			dst[i] = float64(int64(n)) / float64(int64(types.Pow10[scale].Lo)^sign-sign)
+		case ok && scale > 0:
+			dst[i], _ = parseDouble(data[s.from:s.to], point)
+		default:
 			return i
 		}
-		// Both are exact, so the division rounds correctly.
-		dst[i] = float64(int64(n)) / float64(int64(types.Pow10[scale].Lo)^sign-sign)
 	}
 	return len(spans)
 }

@@ -161,7 +161,7 @@ func parseDouble(text []byte, point byte) (float64, bool) {
 type column struct {
 	types.Field
 	guess  fit    // If the type was detected, the way that every value must fit.
-	point  byte   // The decimal separator.
+	point  byte   // The decimal separator; zero if a point may as well part thousands.
 	orders fit    // The order of day and month; both if nothing showed which.
 	layout string // The stated layout of a DATE or TIMESTAMP.
 	width  int    // Average bytes of text.

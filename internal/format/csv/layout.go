@@ -26,6 +26,7 @@ type layout struct {
 	header        []string // Nil if there is none.
 	width         int
 	trailingDelim bool // Rows end with a delimiter, though the header does not.
+	spaced        bool // A space follows every delimiter, and belongs to no value.
 }
 
 // head is the start of a file.
@@ -44,6 +45,7 @@ type trial struct {
 	width     int // The commonest number of fields above one.
 	agreeing  int // Records of that width.
 	suspect   int // Fields that hold another delimiter, and are not numbers.
+	spaced    bool
 	quoted    bool
 	malformed bool
 	unclosed  bool
@@ -161,7 +163,7 @@ func (h *head) try(d dialect) trial {
 		h.ends, h.records = make([]int32, room), make([]record, 0, headRecords)
 	}
 	size := h.split(d, h.text, len(h.text))
-	t := trial{dialect: d, quoted: h.quoted, width: 1}
+	t := trial{dialect: d, quoted: h.quoted, spaced: true, width: 1}
 	t.unclosed = h.ended && size < len(h.text) && !h.full && len(h.records) < headRecords
 	t.malformed = t.unclosed || h.broken < len(h.text)
 	counts := map[int]int{}
@@ -173,7 +175,8 @@ func (h *head) try(d dialect) trial {
 				t.width, t.agreeing = n, counts[n]
 			}
 		}
-		for _, text := range row {
+		for i, text := range row {
+			t.spaced = t.spaced && (i == 0 || len(text) == 0 || h.field(r, i)[0] == ' ')
 			if bytes.ContainsAny(text, delimiters) && fitOfNumber(text) == 0 {
 				t.suspect++
 			}
@@ -215,6 +218,7 @@ func (h *head) findRows(t trial) layout {
 	} else if len(t.rows) > 0 {
 		l.width = len(t.rows[0])
 	}
+	l.spaced = t.spaced && l.header != nil && o.delim == nil && o.detect
 	if o.allColumns {
 		l.width, l.trailingDelim = len(o.names), endsInDelimiter(t.rows[min(1, len(t.rows)):], len(o.names))
 	} else if o.nullPadding {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -207,40 +209,17 @@ func (s *setting) fields() (fields []types.Field) {
 	return fields
 }
 
-var typeNames = func() map[string]types.Type {
-	names := map[string]types.Type{}
-	add := func(t types.Type, spellings string) {
-		for name := range strings.SplitSeq(spellings, ",") {
-			names[name] = t
-		}
-	}
-	add(types.Boolean, "BOOLEAN,BOOL")
-	add(types.Int, "INT,INTEGER,INT4,SMALLINT,INT2,TINYINT,USMALLINT,UTINYINT")
-	add(types.Long, "LONG,BIGINT,INT8,UINTEGER")
-	add(wideInteger, "HUGEINT,UBIGINT")
-	add(types.Float, "FLOAT,REAL,FLOAT4")
-	add(types.Double, "DOUBLE,DOUBLEPRECISION,FLOAT8")
-	add(types.Decimal(18, 3), "DECIMAL,NUMERIC")
-	add(types.String, "STRING,VARCHAR,TEXT,CHAR")
-	add(types.Date, "DATE")
-	add(types.Time, "TIME")
-	add(types.Timestamp, "TIMESTAMP,DATETIME,TIMESTAMPTZ")
-	add(types.Interval, "INTERVAL")
-	return names
-}()
-
 func (s *setting) typeNamed(spelling string) types.Type {
-	name, params, hasParams := strings.Cut(strings.ToUpper(strings.ReplaceAll(spelling, " ", "")), "(")
-	t, ok := typeNames[name]
-	s.require(ok, "names the type %q, which CSV files cannot be read as%s", spelling, fault.DidYouMean(name, slices.Sorted(maps.Keys(typeNames))))
-	if hasParams && t.Kind == types.KindDecimal {
-		if !strings.Contains(params, ",") {
-			params = strings.Replace(params, ")", ",0)", 1)
-		}
-		_, err := fmt.Sscanf(params, "%d,%d)", &t.Precision, &t.Scale)
-		s.require(err == nil && t.Precision >= 1 && t.Precision <= types.MaxPrecision && t.Scale >= 0 && t.Scale <= t.Precision,
-			"names the type %q, but a DECIMAL has from 1 to %d digits and a scale within them", spelling, types.MaxPrecision)
+	name, list, _ := strings.Cut(spelling, "(")
+	var params []int
+	for param := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(", )", r) }) {
+		n, err := strconv.Atoi(param)
+		s.require(err == nil, "names the malformed type %q", spelling)
+		params = append(params, n)
 	}
+	t, err := function.ParseTypeName(strings.TrimSpace(name), params)
+	s.require(err == nil, "is wrong: %v", err)
+	s.require(t.Storage() != types.StoreView || t.Kind == types.KindString, "cannot read a column as %s; read it as STRING and cast it", t)
 	return t
 }
 

@@ -159,6 +159,9 @@ func (r *reader) misfit(c *column, at int, text []byte) error {
 		}
 		cause = fmt.Sprintf("is in a column whose sampled dates do not show whether the day or the month comes first; "+
 			"set %[1]s='%%d%[2]s%%m%[2]s%%Y%[3]s' or %[1]s='%%m%[2]s%%d%[2]s%%Y%[3]s', or %[4]s", option, gap, clock, retype)
+	case c.point == 0 && fitOfNumber(text)&fitPoint != 0:
+		cause = "is in a column whose sampled numbers do not show whether a point starts the fraction or parts thousands; " +
+			"set decimal_separator='.', or decimal_separator=',' and thousands='.'"
 	case c.guess != 0:
 		cause = fmt.Sprintf("does not fit %s, the type detected from a sample; set sample_size=-1 to detect types from every row, "+
 			"nullstr if it stands for NULL, or %s", c.Type, retype)

@@ -109,9 +109,11 @@ func (s *sample) readFile(path string, files int) (ratio float64, err error) {
 		rowLimit, byteLimit = int64(s.opts.sampleRows), math.MaxInt64
 	}
 	for start := s.rows; s.rows-start < rowLimit && s.bytes < byteLimit; {
+		done := r.block.offset
 		if _, _, err := r.Claim(); err != nil {
 			return 0, err
 		}
+		s.bytes += r.block.offset - done // Titles and the header.
 		if err := s.readBlock(r); err != nil {
 			return 0, err
 		}
@@ -191,6 +193,10 @@ func (s *sample) chooseTypes() {
 		if c.Type.Kind == types.KindNull {
 			c.Type, c.guess = e.bestType(number)
 		}
+		// Semicolons come from countries where 1.234 is above a thousand.
+		if c.guess == fitPoint && e.fit&fitGrouped != 0 && s.delim == ';' && proved&fitPoint == 0 && s.opts.decimalPoint|s.opts.thousands == 0 {
+			c.guess, c.point = fitLong, 0
+		}
 		switch c.Type.Kind {
 		case types.KindDate:
 			c.layout = s.opts.dateLayout
@@ -215,8 +221,6 @@ func (s *sample) numberFit(f, proved fit) fit {
 		return f & fitPoint
 	case proved&(fitPoint|fitComma) == fitComma:
 		return f & fitComma // Here 1.234 may be above a thousand.
-	case f&(fitPoint|fitGrouped) == 0 && s.delim != ',':
-		return f & fitComma
 	}
 	return f & fitPoint
 }
