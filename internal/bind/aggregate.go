@@ -84,7 +84,7 @@ func (f *frame) resolveAggregate(call *sql.Call) plan.AggregateCall {
 	if call.Named != nil {
 		f.invalid(call.Named[0].Name.Pos, "%s takes no named arguments", name)
 	}
-	if call.Star && foldFunction(name) != "count" {
+	if call.Star && function.FoldName(name) != "count" {
 		f.invalid(pos, "%s needs an argument; only count takes *", name)
 	}
 	if call.OrderBy != nil && call.WithinGroup != nil {
@@ -96,12 +96,12 @@ func (f *frame) resolveAggregate(call *sql.Call) plan.AggregateCall {
 		filters = append(filters, f.condition(call.Filter, "FILTER"))
 	}
 	switch {
-	case call.WithinGroup != nil && slices.Contains(orderedSets, foldFunction(name)):
+	case call.WithinGroup != nil && slices.Contains(orderedSets, function.FoldName(name)):
 		args, order = f.orderedSet(call, args, order), nil
-	case foldFunction(name) == "count" && len(args) > 1 && (call.Distinct || f.env.Pinot):
+	case function.FoldName(name) == "count" && len(args) > 1 && (call.Distinct || f.env.Pinot):
 		filters = append(filters, mapped(args, notNull)...)
 		args = []expr.Expr{f.call("row", pos, args...)}
-	case strings.Contains(foldFunction(name), "thetasketch"):
+	case strings.Contains(function.FoldName(name), "thetasketch"):
 		for i := 2; i < len(args)-1; i++ {
 			if quoted, ok := call.Args[i].(*sql.Literal); ok && quoted.Kind == sql.StringLit {
 				args[i] = f.quotedCondition(quoted)

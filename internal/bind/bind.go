@@ -199,9 +199,6 @@ func mapped[T, U any](list []T, convert func(T) U) []U {
 // fold gives the form in which identifiers are compared.
 func fold(name string) string { return strings.ToLower(name) }
 
-// foldFunction gives the form in which the names of functions are compared.
-func foldFunction(name string) string { return strings.ReplaceAll(fold(name), "_", "") }
-
 func plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

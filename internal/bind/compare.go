@@ -5,18 +5,13 @@ import (
 	"github.com/spillway-db/spillway/internal/sql"
 )
 
-var (
-	comparisons = map[string]expr.CompareOp{
-		"=": expr.Eq, "<>": expr.Ne, "<": expr.Lt, "<=": expr.Le, ">": expr.Gt, ">=": expr.Ge,
-		"IS DISTINCT FROM": expr.Distinct, "IS NOT DISTINCT FROM": expr.NotDistinct,
-	}
-	negations = map[expr.CompareOp]expr.CompareOp{
-		expr.Eq: expr.Ne, expr.Ne: expr.Eq, expr.Lt: expr.Ge, expr.Le: expr.Gt, expr.Gt: expr.Le, expr.Ge: expr.Lt,
-		expr.Distinct: expr.NotDistinct, expr.NotDistinct: expr.Distinct,
-	}
-	// mirrors has the inequalities, each with the one that holds when the sides are swapped.
-	mirrors = map[expr.CompareOp]expr.CompareOp{expr.Lt: expr.Gt, expr.Le: expr.Ge, expr.Gt: expr.Lt, expr.Ge: expr.Le}
-)
+var comparisons = map[string]expr.CompareOp{
+	"=": expr.Eq, "<>": expr.Ne, "<": expr.Lt, "<=": expr.Le, ">": expr.Gt, ">=": expr.Ge,
+	"IS DISTINCT FROM": expr.Distinct, "IS NOT DISTINCT FROM": expr.NotDistinct,
+}
+
+// orders reports whether op is one of <, <=, > and >=.
+func orders(op expr.CompareOp) bool { return op.Mirror() != op }
 
 func negatedIf(negate bool, e expr.Expr) expr.Expr {
 	if negate {
@@ -39,7 +34,7 @@ func (f *frame) operand(e sql.Expr) []expr.Expr {
 
 func (f *frame) comparison(e *sql.Binary, op expr.CompareOp) expr.Expr {
 	left, right, pos := f.operand(e.L), f.operand(e.R), e.Pos()
-	if _, ordering := mirrors[op]; ordering && len(left) > 1 {
+	if orders(op) && len(left) > 1 {
 		left, right = mapped(left, f.once), mapped(right, f.once)
 	}
 	if len(left) > 1 || len(right) > 1 || op == expr.Distinct || op == expr.NotDistinct {
@@ -49,9 +44,7 @@ func (f *frame) comparison(e *sql.Binary, op expr.CompareOp) expr.Expr {
 	switch {
 	case f.multiValued(e.L, l, r):
 	case f.multiValued(e.R, r, l):
-		if l, r = r, l; op != expr.Eq && op != expr.Ne {
-			op = mirrors[op]
-		}
+		l, r, op = r, l, op.Mirror()
 	default:
 		return f.compare(op, l, r, pos)
 	}
@@ -74,7 +67,7 @@ func (f *frame) compareRows(op expr.CompareOp, left, right []expr.Expr, pos int)
 		f.invalid(pos, "a row of %d values cannot be compared with one of %d", len(left), len(right))
 	}
 	last := len(left) - 1
-	if _, ordering := mirrors[op]; ordering || last == 0 {
+	if orders(op) || last == 0 {
 		strict := expr.Lt
 		if op == expr.Gt || op == expr.Ge {
 			strict = expr.Gt
@@ -145,8 +138,8 @@ func (f *frame) like(e *sql.Like) expr.Expr {
 		rest = append(rest, f.expr(e.Escape))
 	}
 	if e.Op == "SIMILAR TO" {
-		if name = "regexp_full_match"; e.Escape != nil {
-			f.unsupported(e.Escape.Pos(), "ESCAPE with SIMILAR TO")
+		if name = "regexp_full_match"; e.Escape != nil || f.env.Pinot {
+			f.unsupported(e.Pos(), "SIMILAR TO with ESCAPE or in the pinot dialect")
 		}
 	}
 	test := func(x expr.Expr) expr.Expr { return f.call(name, e.Pos(), append([]expr.Expr{x}, rest...)...) }

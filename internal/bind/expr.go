@@ -156,7 +156,7 @@ func (f *frame) caseExpr(e *sql.Case) expr.Expr {
 
 // function binds a call of any kind.
 func (f *frame) function(call *sql.Call) expr.Expr {
-	name := foldFunction(call.Name)
+	name := function.FoldName(call.Name)
 	switch {
 	case call.Over != nil:
 		return f.windowCall(call)
@@ -179,21 +179,22 @@ func (f *frame) function(call *sql.Call) expr.Expr {
 	if name == "nullif" && len(args) > 0 {
 		args[0] = f.once(args[0])
 	}
-	names := make([]string, len(args))
+	names := make([]string, len(args)+len(call.Named))
 	for i, arg := range call.Args {
 		if ref, ok := arg.(*sql.ColumnRef); ok && name == "structpack" {
 			names[i] = ref.Parts[len(ref.Parts)-1].Name
 		}
 	}
 	for _, arg := range call.Named {
-		args, names = append(args, f.expr(arg.Value)), append(names, arg.Name.Name)
+		names[len(args)] = arg.Name.Name
+		args = append(args, f.expr(arg.Value))
 	}
 	return must(expr.NewCall(f.env, call.Name, args, names, f.at(call.Pos())))
 }
 
 // checkFunction fails unless the call names a scalar function.
 func (f *frame) checkFunction(call *sql.Call) {
-	name := foldFunction(call.Name)
+	name := function.FoldName(call.Name)
 	if function.Exists(f.env, call.Name) {
 		return
 	}

@@ -178,23 +178,22 @@ func (j *joining) inequality(e expr.Expr) *expr.Compare {
 	if !ok {
 		return nil
 	}
-	mirror, ok := mirrors[c.Op]
 	firstLeft, firstRight := j.sides(expr.Columns(c.Left))
 	secondLeft, secondRight := j.sides(expr.Columns(c.Right))
 	switch {
-	case !ok || firstLeft == firstRight || secondLeft == secondRight || firstLeft == secondLeft:
+	case !orders(c.Op) || firstLeft == firstRight || secondLeft == secondRight || firstLeft == secondLeft:
 		return nil
 	case firstLeft:
 		return c
 	}
-	return &expr.Compare{Op: mirror, Left: c.Right, Right: c.Left}
+	return &expr.Compare{Op: c.Op.Mirror(), Left: c.Right, Right: c.Left}
 }
 
 // apply gives the join its conditions, along with the subqueries in them.
 func (j *joining) apply(conditions []expr.Expr) plan.Node {
 	node, blk := j.node, j.block
 	if unnest, ok := node.Right.(*plan.Unnest); ok && node.Lateral && node.Kind == plan.Inner {
-		if _, alone := unnest.Input.(*plan.Values); alone {
+		if values, ok := unnest.Input.(*plan.Values); ok && len(values.Output) == 0 {
 			unnest.Input = node.Left
 			return blk.filter(unnest, allOf(conditions))
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/expr"
+	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
@@ -35,7 +36,7 @@ func (f *frame) multiValued(written sql.Expr, x expr.Expr, others ...expr.Expr) 
 	if x.Type().Kind != types.KindArray || x.Type().Item(0).IsNested() {
 		return false
 	}
-	if call, ok := written.(*sql.Call); !f.env.Pinot && (!ok || foldFunction(call.Name) != "arraytomv") {
+	if call, ok := written.(*sql.Call); !f.env.Pinot && (!ok || function.FoldName(call.Name) != "arraytomv") {
 		return false
 	}
 	return !slices.ContainsFunc(others, func(e expr.Expr) bool { return e.Type().IsNested() })

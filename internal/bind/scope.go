@@ -183,7 +183,7 @@ func (f *frame) resolve(parts []sql.Ident) (expr.Expr, []sql.Ident) {
 	// In t.c, a column that is called t and has no members does not hide a table further out.
 	fits := func(e expr.Expr) bool { return len(parts) == 1 || hasMembers(e.Type()) }
 	if f.aliases != noAliases {
-		if it := f.block.aliases[fold(parts[0].Name)]; it != nil && fits(it.value) && f.prefersAlias(found) {
+		if it := f.block.aliases[fold(parts[0].Name)]; it != nil && fits(it.value) && f.prefersAlias(parts[0].Name, found) {
 			return f.reference(it, parts[0].Pos), parts[1:]
 		}
 	}
@@ -193,7 +193,13 @@ func (f *frame) resolve(parts []sql.Ident) (expr.Expr, []sql.Ident) {
 	return nil, nil
 }
 
-func (f *frame) prefersAlias(columns []*field) bool {
+func (f *frame) prefersAlias(name string, columns []*field) bool {
+	// Pinot has no aliases in these clauses, so there one must not hide a column of an outer query.
+	for g := f.outer; g != nil && f.env.Pinot && f.aliases == columnFirst; g = g.outer {
+		if g.scope.find("", name) != nil {
+			return false
+		}
+	}
 	if len(columns) == 0 || f.aliases == aliasBeforeColumn {
 		return true
 	}

@@ -79,7 +79,7 @@ func (f *frame) anyRow(x sql.Expr, op expr.CompareOp, q *sql.Query, pos int) exp
 func (f *frame) quantified(e *sql.Quantified) expr.Expr {
 	op, pos := comparisons[e.Op], e.Pos()
 	if e.All {
-		op = negations[op]
+		op = op.Negate()
 	}
 	if e.Query != nil {
 		return negatedIf(e.All, f.anyRow(e.X, op, e.Query, pos))

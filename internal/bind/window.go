@@ -9,6 +9,7 @@ import (
 	"github.com/spillway-db/spillway/internal/aggregate"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
@@ -100,7 +101,7 @@ func windowKey(w *plan.Window) string {
 }
 
 func (f *frame) windowFunction(call *sql.Call) (plan.WindowCall, types.Type) {
-	pos, name := call.Pos(), foldFunction(call.Name)
+	pos, name := call.Pos(), function.FoldName(call.Name)
 	if (name == "first" || name == "last") && !hasAggregateSyntax(call) {
 		name += "value"
 	}
