@@ -1,0 +1,206 @@
+// Package broker takes a statement from its text to its result: it parses,
+// binds and optimizes it, and hands the plan to a server as one stage.
+//
+// Every failure, a panic included, arrives as the result's error, with a
+// position relative to the statement's text where that is to blame.
+package broker
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/spillway-db/spillway/internal/bind"
+	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/function"
+	"github.com/spillway-db/spillway/internal/opstats"
+	"github.com/spillway-db/spillway/internal/optimize"
+	"github.com/spillway-db/spillway/internal/plan"
+	"github.com/spillway-db/spillway/internal/result"
+	"github.com/spillway-db/spillway/internal/session"
+	"github.com/spillway-db/spillway/internal/sql"
+	"github.com/spillway-db/spillway/internal/types"
+)
+
+// Server runs stages. planBytes is what a stage's plan takes on the Go heap, to be charged while it runs.
+type Server interface {
+	// Reserve charges bytes of the Go heap until release is called, which may be done twice.
+	Reserve(ctx context.Context, bytes int64) (release func(), err error)
+
+	// Explain returns the operators that would run q.
+	Explain(q *plan.Query, opts session.Options) (*opstats.Node, error)
+
+	// Start admits q and starts it. The statistics are final once the rows are closed.
+	Start(ctx context.Context, q *plan.Query, opts session.Options, planBytes int64) (result.Source, *opstats.Node, error)
+
+	// Write runs q into sink.
+	Write(ctx context.Context, q *plan.Query, opts session.Options, planBytes int64, sink catalog.Sink) (*opstats.Node, error)
+}
+
+// Broker executes statements. It is safe for concurrent use.
+type Broker struct {
+	cfg     config.Config
+	catalog catalog.Catalog
+	server  Server
+	lastID  atomic.Uint64
+}
+
+// New returns a broker that runs every stage on server.
+func New(cfg config.Config, cat catalog.Catalog, server Server) *Broker {
+	return &Broker{cfg: cfg, catalog: cat, server: server}
+}
+
+// Execute starts one statement. Ending ctx fails it, even after Execute has returned.
+func (b *Broker) Execute(ctx context.Context, sess *session.Session, text string) *result.Result {
+	r := &result.Result{ID: b.lastID.Add(1), Started: time.Now()}
+	s := &statement{Broker: b, ctx: ctx, text: text, session: sess, result: r, donePlanning: func() {}}
+	r.OnEnd = s.close
+	if err := s.start(); err != nil || r.Source == nil {
+		r.End(err)
+	}
+	return r
+}
+
+// statement is one execution.
+type statement struct {
+	*Broker
+	ctx     context.Context
+	text    string
+	session *session.Session
+	result  *result.Result
+
+	opts         session.Options
+	names        resolver
+	planBytes    int64
+	donePlanning func() // Hands the charge for planBytes over to the stage.
+	cleanups     []func()
+}
+
+func (s *statement) close() {
+	s.donePlanning()
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+}
+
+func (s *statement) start() (err error) {
+	defer result.Recover(&err)
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	if err := s.chargePlanning(); err != nil {
+		return err
+	}
+	parsed, err := sql.Parse(s.text)
+	if err != nil {
+		return err
+	}
+	switch parsed := parsed.(type) {
+	case *sql.Set:
+		return fault.Locate(s.session.Set(parsed.Name, parsed.Value), parsed.Pos())
+	case *sql.Reset:
+		return fault.Locate(s.session.Reset(parsed.Name), parsed.Pos())
+	}
+	if err := s.settleOptions(parsed); err != nil {
+		return err
+	}
+	s.names = resolver{snapshot: s.catalog.Snapshot()}
+	s.cleanups = append(s.cleanups, s.names.snapshot.Close)
+	return s.run(parsed)
+}
+
+func (s *statement) settleOptions(parsed sql.Statement) error {
+	sess := s.session
+	if q := queryOf(parsed); q != nil && len(q.Options) > 0 {
+		sess = sess.Clone()
+		for _, option := range q.Options {
+			if err := sess.Set(option.Name, option.Value); err != nil {
+				return fault.Locate(err, option.Pos())
+			}
+		}
+	}
+	if s.opts = sess.Options(); s.opts.Timeout > 0 {
+		var limit *timeLimit
+		s.ctx, limit = withTimeLimit(s.ctx, s.opts.Timeout, s.result.Started)
+		s.result.Clock, s.cleanups = limit, append(s.cleanups, limit.stop)
+	}
+	return nil
+}
+
+// queryOf returns the query that holds a statement's OPTION clause, if it can have one.
+func queryOf(parsed sql.Statement) *sql.Query {
+	switch parsed := parsed.(type) {
+	case *sql.Query:
+		return parsed
+	case *sql.Explain:
+		return queryOf(parsed.Statement)
+	case *sql.CreateTable:
+		return parsed.Query
+	case *sql.Insert:
+		return parsed.Query
+	case *sql.Describe:
+		return parsed.Query
+	}
+	return nil
+}
+
+func (s *statement) run(parsed sql.Statement) error {
+	switch parsed := parsed.(type) {
+	case *sql.Query:
+		s.result.RowsLimit = s.opts.RowsLimit
+		return s.query(parsed)
+	case *sql.Explain:
+		return s.explain(parsed)
+	case *sql.Describe:
+		return s.describe(parsed)
+	case *sql.ShowTables:
+		return s.showTables()
+	case *sql.CreateView:
+		return s.createView(parsed)
+	case *sql.CreateTable:
+		return s.createTable(parsed)
+	case *sql.Insert:
+		return s.insert(parsed)
+	case *sql.Drop:
+		return s.drop(parsed)
+	}
+	return fault.At(parsed.Pos(), fault.Unsupported, "this statement is not supported here")
+}
+
+func (s *statement) env() function.Env {
+	return function.Env{Pinot: s.opts.Pinot, IntegerDivision: s.opts.IntegerDivision, Now: s.result.Started.UnixMicro()}
+}
+
+func (s *statement) bind(q *sql.Query) (*plan.Query, error) {
+	bound, err := bind.Query(q, &s.names, s.env())
+	s.result.Tables = s.names.used
+	if s.names.err != nil {
+		return nil, s.names.err
+	}
+	return bound, err
+}
+
+func (s *statement) plan(q *sql.Query) (*plan.Query, error) {
+	bound, err := s.bind(q)
+	if err != nil {
+		return nil, err
+	}
+	_, err = optimize.Query(bound)
+	return bound, err
+}
+
+func (s *statement) query(q *sql.Query) error {
+	planned, err := s.plan(q)
+	if err != nil {
+		return err
+	}
+	for i, column := range planned.Output {
+		s.result.Columns = append(s.result.Columns, types.Field{Name: planned.Names[i], Type: column.Of})
+	}
+	s.donePlanning()
+	s.result.Source, s.result.Stats, err = s.server.Start(s.ctx, planned, s.opts, s.planBytes)
+	return err
+}

@@ -1,0 +1,60 @@
+package broker
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spillway-db/spillway/internal/bind"
+	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format"
+	"github.com/spillway-db/spillway/internal/format/files"
+	"github.com/spillway-db/spillway/internal/sql"
+	"github.com/spillway-db/spillway/internal/types"
+)
+
+// resolver shows the binder a snapshot of the catalog, and the files.
+type resolver struct {
+	snapshot catalog.Snapshot
+	used     []string
+	err      error // Why a table that exists was reported missing.
+}
+
+func (r *resolver) Lookup(name string) (bind.Relation, bool) {
+	found, ok := r.snapshot.Lookup(name)
+	if !ok {
+		return bind.Relation{}, false
+	}
+	if !slices.Contains(r.used, found.Name) {
+		r.used = append(r.used, found.Name)
+	}
+	if found.View != nil {
+		return bind.Relation{Name: found.Name, ViewSQL: found.View.SQL, ViewColumns: found.View.Columns}, true
+	}
+	table, err := found.Open()
+	if err != nil {
+		r.err = fault.New(fault.CodeOf(err), "cannot read table %q: %w", found.Name, err)
+	}
+	return bind.Relation{Name: found.Name, Table: table}, err == nil
+}
+
+func (r *resolver) Names() []string { return r.snapshot.Names() }
+
+func (*resolver) OpenFiles(reader string, patterns []string, options map[string]types.Value) (format.Table, error) {
+	return files.Open(reader, patterns, options)
+}
+
+// missing is the error for a name that nothing has.
+func (r *resolver) missing(name sql.Ident, view bool) error {
+	return fault.At(name.Pos, fault.NoTable, "%s %q does not exist%s", catalog.Kind(view), name.Name, fault.DidYouMean(name.Name, r.Names()))
+}
+
+// ownName returns a dotted name's last part. The others may only be other engines' names for the one schema.
+func ownName(parts []sql.Ident) (sql.Ident, error) {
+	for _, part := range parts[:len(parts)-1] {
+		if !slices.Contains([]string{"main", "public", "default", "memory", "temp"}, strings.ToLower(part.Name)) {
+			return sql.Ident{}, fault.At(part.Pos, fault.NoTable, "schema %q does not exist", part.Name)
+		}
+	}
+	return parts[len(parts)-1], nil
+}
