@@ -48,31 +48,49 @@ func (r *reader) Column(index int, sel []uint32) (_ *vector.Vector, err error) {
 // gather returns the text of a field in the selected rows. It removes escapes
 // in place, so it serves each field once in a window.
 func (r *reader) gather(field int, sel []uint32) []span {
-	o, place, ends, spans := r.scan.opts, int32(r.block.places[field]), r.ends, r.spans[:len(r.records)]
+	o, place, records := r.scan.opts, int32(r.block.places[field]), r.records
 	if sel != nil {
-		spans = spans[:len(sel)]
+		records = r.selected[:len(sel)]
+		for i, row := range sel {
+			records[i] = r.records[row]
+		}
 	}
+	spans := r.spans[:len(records)]
+	anyEmpty := findSpans(spans, records, r.ends, place)
 	spaced := r.scan.spaced && place > 0
 	plain := len(o.nulls) == 1 && o.nulls[0] == "" && !spaced
-	for i := range spans {
-		rec := r.records[i]
-		if sel != nil {
-			rec = r.records[sel[i]]
-		}
-		if place >= rec.fields {
+	if plain && !anyEmpty && !r.quoted {
+		return spans
+	}
+	data, quote := r.data, r.quote
+	for i, s := range spans {
+		switch {
+		case s == absent:
 			spans[i] = nullSpan
-			continue
-		}
-		s := span{ends[rec.first+place] + 1, ends[rec.first+place+1]}
-		if !plain || s.from == s.to || r.quoted && (r.data[s.from] == r.quote || r.data[s.from] == ' ') {
-			if spaced && r.data[s.from] == ' ' {
+		case !plain || s.from == s.to || data[s.from] == quote || data[s.from] == ' ':
+			if spaced && data[s.from] == ' ' {
 				s.from++
 			}
-			s = r.clean(s)
+			spans[i] = r.clean(s)
 		}
-		spans[i] = s
 	}
 	return spans
+}
+
+// absent stands for the fields that a short record lacks.
+var absent = span{-1, -1}
+
+func findSpans(spans []span, records []record, ends []int32, place int32) (anyEmpty bool) {
+	var sign int32 // An empty span makes it negative.
+	for i, rec := range records[:len(spans)] {
+		s := absent
+		if place < rec.fields {
+			s = span{ends[rec.first+place] + 1, ends[rec.first+place+1]}
+		}
+		spans[i] = s
+		sign |= s.to - s.from - 1
+	}
+	return sign < 0
 }
 
 // clean takes a field out of its quotes, and recognises NULL.

@@ -173,6 +173,7 @@ func TestBadInput(t *testing.T) {
 		{gzipped(rows)[:60], nil, []string{"truncated"}},
 		{zstded(rows)[:30], nil, []string{"truncated"}},
 		{"PK\x03\x04", nil, []string{"spreadsheet"}},
+		{rows, opts{"columns": [][2]string{{"a", "INT"}}}, []string{"header", "has 2"}},
 		{rows, opts{"delimm": ","}, []string{`did you mean "delim"`}},
 		{rows, opts{"ignore_errors": true}, []string{"not supported"}},
 		{rows, opts{"delim": "::"}, []string{"one ASCII character"}},

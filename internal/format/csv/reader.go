@@ -21,6 +21,7 @@ type reader struct {
 	block     block // Starts at the window.
 	window    int   // Its bytes.
 	room      []record
+	selected  []record
 	spans     []span
 	vectors   []*vector.Vector
 }
@@ -38,9 +39,10 @@ func (s *scan) newReader(mem *memory.Account, budget int64) (_ *reader, err erro
 	}
 	// A field takes 4 bytes here and up to 16 in a vector.
 	perRow := len(s.columns) + 2
-	rows = max(min(rows, int(budget/2)/(4*perRow+16*len(s.spec.Fields)+16)), 1)
+	rows = max(min(rows, int(budget/2)/(4*perRow+16*len(s.spec.Fields)+24)), 1)
 	r.ends = memory.As[int32](r.mem.Must(4 * (rows*perRow + 4*wordBytes)))
 	r.room = memory.As[record](r.mem.Must(8 * rows))
+	r.selected = memory.As[record](r.mem.Must(8 * rows))
 	r.spans = memory.As[span](r.mem.Must(8 * rows))
 	for _, field := range s.spec.Fields {
 		r.vectors = append(r.vectors, vector.New(s.columns[field].Type, r.mem))

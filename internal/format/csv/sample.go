@@ -30,6 +30,9 @@ func (t *table) declareColumns() error {
 	if n := max(len(o.names), len(o.types)); n > t.width {
 		return fault.New(fault.Validation, "read_csv was given %d names or types, but %s has %d columns", n, t.paths[0], t.width)
 	}
+	if len(t.header) > t.width {
+		return fault.New(fault.Validation, "read_csv was given %d columns, but the header of %s has %d", t.width, t.paths[0], len(t.header))
+	}
 	names := columnNames(slices.Concat(o.names, t.header[min(len(o.names), len(t.header)):]), t.width)
 	t.columns = make([]column, t.width)
 	for i, name := range names {

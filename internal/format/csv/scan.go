@@ -158,7 +158,9 @@ func (s *scan) takeHeader(r *reader) error {
 		return nil
 	}
 	names := columnNames(r.texts(r.records[0]), int(r.records[0].fields))
-	if s.opts.allColumns || slices.Equal(names, s.header) {
+	// Names do not matter if the options give them, and say where the header is.
+	o := s.opts
+	if o.allColumns && o.header != nil && (o.skip != nil || s.skip == 0) || slices.Equal(names, s.header) {
 		s.places = s.ownPlaces()
 		return nil
 	}

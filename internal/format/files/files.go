@@ -138,7 +138,7 @@ func unreadable(path string, err error) error {
 func nearest(path string) (string, bool) {
 	dir, name := filepath.Split(path)
 	if _, err := os.Stat(dir + "."); err != nil {
-		parent := strings.TrimRight(dir, "/"+string(filepath.Separator))
+		parent := strings.TrimRight(filepath.FromSlash(dir), string(filepath.Separator))
 		if parent == "" || parent == path {
 			return "", false
 		}
