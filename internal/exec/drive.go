@@ -175,11 +175,16 @@ func (w *wave) open(on *worker, from, to int, last *meter) ([]*meter, error) {
 	return chain, nil
 }
 
+// producerOf returns the operator that emits the rows of the step at place, or nil if they stay within one.
 func (w *wave) producerOf(place int) *opstats.Node {
-	if place == 0 {
-		return w.source.Stats
+	producer := w.source.Stats
+	if place > 0 {
+		producer = w.pipes[place-1].step.Stats
 	}
-	return w.pipes[place-1].step.Stats
+	if producer == w.pipes[place].step.Stats {
+		return nil
+	}
+	return producer
 }
 
 // work is one worker's life. The steps from place parallel on lie behind the gate.

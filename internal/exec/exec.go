@@ -101,6 +101,9 @@ type Source struct {
 	Produce func(t *Task, out Consumer) error
 }
 
+// Run makes a source a Node.
+func (s Source) Run(q *Query, out *Pipe) error { return q.Drive(s, out) }
+
 // Options are the settings that shape one query's execution. Zero means the default.
 type Options struct {
 	Threads   int

@@ -106,15 +106,7 @@ func (d *door) deliverAll(rows *spool.Spool) error {
 	defer rows.Release()
 	mem := d.task.Mem.Child()
 	defer mem.Close()
-	for reader := rows.Drain(mem); ; {
-		b, err := reader.Next(d.task.Ctx)
-		if b == nil || err != nil {
-			return err
-		}
-		if err := d.deliver(b); err != nil {
-			return err
-		}
-	}
+	return rows.Drain(mem).Each(d.task.Ctx, d.deliver)
 }
 
 func (d *door) startMorsel(n int) error {

@@ -51,6 +51,23 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 	}
 }
 
+// CopyKey copies a row's key to a row that is zero from the key's end to the next 8-byte word's.
+// Its long strings are left dangling, for the caller to point at copies.
+func (l *Layout) CopyKey(to, from Ref) {
+	last, mask := l.LastKeyWord()
+	for offset := 0; offset < last; offset += 8 {
+		*At[uint64](to, offset) = *At[uint64](from, offset)
+	}
+	*At[uint64](to, last) = *At[uint64](from, last) & mask
+}
+
+// SetImpossibleKey gives a row a key that equals no other: NULL, yet not zero. The key must have a column.
+func (l *Layout) SetImpossibleKey(row Ref) {
+	clear(row.Bytes(0, l.KeyWidth))
+	f := l.fields[0]
+	*At[byte](row, f.offset), *At[byte](row, f.nullAt) = 1, f.nullBit
+}
+
 // SameKey reports whether two rows have equal keys.
 func (l *Layout) SameKey(a, b Ref) bool {
 	last, mask := l.LastKeyWord()

@@ -54,6 +54,19 @@ func (r *Reader) Next(ctx context.Context) (b *vector.Batch, err error) {
 	return r.batch, nil
 }
 
+// Each lends visit every batch that is left, until either fails.
+func (r *Reader) Each(ctx context.Context, visit func(*vector.Batch) error) error {
+	for {
+		b, err := r.Next(ctx)
+		if b == nil {
+			return err
+		}
+		if err := visit(b); err != nil {
+			return err
+		}
+	}
+}
+
 // Close lets go of the reader's page. A reader that reached its end holds none.
 func (r *Reader) Close() {
 	switch {

@@ -34,6 +34,16 @@ func (b Bitmap) AppendRows(sel []uint32, n int, set bool) []uint32 {
 	return sel
 }
 
+// Keep narrows sel, in place, to the rows whose bit is set.
+func (b Bitmap) Keep(sel []uint32) []uint32 {
+	n := 0
+	for _, row := range sel {
+		sel[n] = row
+		n += int(b.Bit(int(row)))
+	}
+	return sel[:n]
+}
+
 // Validity returns the bitmap of a flat or constant vector, or nil if it has no NULLs.
 func (v *Vector) Validity() Bitmap { return v.valid }
 

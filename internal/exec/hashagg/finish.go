@@ -1,0 +1,110 @@
+package hashagg
+
+import (
+	"errors"
+	"math"
+	"sync/atomic"
+
+	"github.com/spillway-db/spillway/internal/exec"
+	"github.com/spillway-db/spillway/internal/rows"
+)
+
+// source returns the pipeline source that finishes the groups of l, one span of partitions at a time.
+func (r *run) source(g *grouping, l *level) exec.Source {
+	var next atomic.Int64
+	spans := l.spans()
+	return exec.Source{Stats: r.Stats, Workers: len(spans), Elastic: true, Produce: func(t *exec.Task, out exec.Consumer) error {
+		f := &finisher{run: r, folder: newFolder(g, newWorkspace(t)), input: make([]rows.Ref, t.BatchRows)}
+		f.emitter = r.newEmitter(f.folder, out)
+		for {
+			n := int(next.Add(1)) - 1
+			if n >= len(spans) {
+				return nil
+			}
+			if err := f.finish(l, spans[n]); errors.Is(err, errTruncated) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+	}}
+}
+
+// finisher is one worker of that source.
+type finisher struct {
+	run     *run
+	folder  *folder
+	emitter *emitter
+	input   []rows.Ref
+}
+
+// finish replays a span through the table and emits its groups. If they do not
+// fit, it splits them by the next level's hash, and finishes each part so.
+func (f *finisher) finish(l *level, span [2]int) error {
+	t, g := f.folder.Task, f.folder.grouping
+	tableBudget, maxGroups := t.Budget/4*3, math.MaxInt
+	if g.gatherLanes() > 0 {
+		tableBudget = t.Budget / 4
+	}
+	if limit := f.run.limitOf(g); limit > 0 {
+		maxGroups = int(min(limit, math.MaxInt32))
+	}
+	below := &partitioner{mem: t.Mem, budget: t.Budget / 4 / int64(len(g.lanes)), trigger: math.MaxInt}
+	below.open = func() *level { return newLevel(g, l.depth+1, f.fanoutBelow(l, span, below.budget), f.run.mem) }
+	f.folder.start(below, l.depth+1, tableBudget, maxGroups)
+
+	// Every group is made by a lane that folds, so whether they fit is known before any is gathered.
+	for _, gathers := range []bool{false, true} {
+		for lane := range g.lanes {
+			if g.lanes[lane].gathers != gathers {
+				continue
+			}
+			visit := f.folder.addRows
+			if gathers && below.level == nil {
+				visit = f.emitter.gather
+			}
+			if err := f.drain(l.lanes[lane], span, func(input []rows.Ref) error { return visit(lane, input) }); err != nil {
+				return err
+			}
+		}
+	}
+	if below.level == nil {
+		return f.emitter.emit()
+	}
+	if err := below.finish(f.folder); err != nil {
+		return err
+	}
+	for part := range below.level.lanes[0].Len() {
+		if err := f.finish(below.level, [2]int{part, part + 1}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fanoutBelow returns enough partitions for a span whose table has just filled.
+func (f *finisher) fanoutBelow(l *level, span [2]int, budget int64) int {
+	var total int64
+	for lane, parts := range l.lanes {
+		for part := span[0]; part < span[1] && !f.folder.lanes[lane].gathers; part++ {
+			total += parts.Part(part).Rows.Load()
+		}
+	}
+	return min(max(int(2*total/int64(f.folder.table.count)), 2), rows.Fanout(budget))
+}
+
+func (f *finisher) drain(parts *rows.Partitions, span [2]int, visit func([]rows.Ref) error) error {
+	t := f.folder.Task
+	for part := span[0]; part < span[1]; part++ {
+		err := parts.Drain(part, t.Mem, f.input, func(input []rows.Ref) error {
+			if err := visit(input); err != nil {
+				return err
+			}
+			return t.Check()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package hashagg
+
+import (
+	"github.com/spillway-db/spillway/internal/exec"
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/rows"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+const (
+	// maxFirstTable keeps a worker's first table within the last-level cache.
+	maxFirstTable = 16 << 20
+
+	// triggeredPartitions is the fan-out when the query sets a group count to spill at, but none of its own.
+	triggeredPartitions = 8
+)
+
+// sink returns the step that folds batches through feeds into partitions.
+func (r *run) sink(feeds []feed) exec.Step {
+	return exec.Step{Stats: r.Stats, Elastic: true, Open: func(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
+		s, w := &sink{stopAfter: r.StopAfter}, newWorkspace(t)
+		// Each feed gets an equal share. One that folds splits it between its table and its pages.
+		share := t.Budget / int64(len(feeds))
+		folders := map[*grouping]*folder{}
+		for _, feed := range feeds {
+			g := feed.grouping
+			if folders[g] == nil {
+				to := &partitioner{mem: t.Mem, budget: share / 2, trigger: r.trigger()}
+				to.open = func() *level { return r.firstLevel(g, to.budget) }
+				folders[g] = newFolder(g, w)
+				folders[g].start(to, 0, min(share/2, maxFirstTable), to.trigger)
+				s.outlets = append(s.outlets, outlet{folders[g], to})
+			}
+			s.inlets = append(s.inlets, newInlet(feed, folders[g]))
+		}
+		return s, nil
+	}}
+}
+
+func (r *run) firstLevel(g *grouping, budget int64) *level {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.levels[g] == nil {
+		fanout := r.query.SpillPartitions
+		switch {
+		case fanout > 0:
+		case r.query.SpillMaxGroups > 0:
+			fanout = triggeredPartitions
+		default:
+			fanout = rows.Fanout(budget)
+		}
+		r.levels[g] = newLevel(g, 0, fanout, r.mem)
+	}
+	return r.levels[g]
+}
+
+type outlet struct {
+	folder *folder
+	to     *partitioner
+}
+
+// sink is one worker's consumer of hashed input.
+type sink struct {
+	inlets    []*inlet
+	outlets   []outlet
+	stopAfter int64
+}
+
+func (s *sink) Push(b *vector.Batch) error {
+	for _, in := range s.inlets {
+		if err := in.push(b); err != nil {
+			return err
+		}
+	}
+	if s.stopAfter > 0 && int64(s.outlets[0].folder.table.count) >= s.stopAfter {
+		return exec.ErrEnough
+	}
+	return nil
+}
+
+func (s *sink) Finish() error {
+	for _, out := range s.outlets {
+		if err := out.to.finish(out.folder); err != nil {
+			return err
+		}
+		out.folder.table.free()
+	}
+	return nil
+}
+
+// inlet cuts a batch down to the rows and columns of one feed.
+type inlet struct {
+	feed
+	folder   *folder
+	columns  []int
+	picked   vector.Batch
+	selected *vector.Batch
+	sel      memory.Buffer[uint32]
+}
+
+func newInlet(feed feed, f *folder) *inlet {
+	l := f.lanes[feed.lane]
+	in := &inlet{feed: feed, folder: f, columns: append(feed.keys[:len(feed.keys):len(feed.keys)], l.columns...)}
+	if feed.filter != NoFilter || l.dropsNulls {
+		in.selected = vector.NewBatch(l.layout.Types, f.Mem)
+	}
+	return in
+}
+
+func (in *inlet) push(b *vector.Batch) error {
+	picked := in.picked.Pick(b, in.columns)
+	var valid vector.Bitmap
+	if in.folder.lanes[in.lane].dropsNulls {
+		valid = picked.Cols[len(in.keys)].Flat().Validity()
+	}
+	if valid == nil && in.filter == NoFilter {
+		return in.folder.add(in.lane, picked)
+	}
+	sel := in.sel.Resize(in.folder.Mem, b.Rows)[:0]
+	if in.filter == NoFilter {
+		sel = valid.AppendRows(sel, b.Rows, true)
+	} else if sel = vector.AppendTrue(sel, b.Cols[in.filter]); valid != nil {
+		sel = valid.Keep(sel)
+	}
+	if len(sel) == 0 {
+		return nil
+	}
+	return in.folder.add(in.lane, in.selected.Select(picked, sel))
+}

@@ -1,0 +1,238 @@
+package hashagg
+
+import (
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/rows"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+// A slot is ten bits of its group's hash above the group's number, counted from one. Zero is empty.
+const (
+	numberBits = 22
+	numberMask = 1<<numberBits - 1
+
+	minGroups = 16
+	minArena  = 64 << 10
+)
+
+func saltOf(hash uint64) uint32 { return uint32(hash>>32) << numberBits }
+
+// table is a hash table of groups. Each is a row with its key and state, and they
+// lie end to end in the order in which they came.
+type table struct {
+	layout *rows.Layout
+	mem    *memory.Account
+	level  int // Of the hash function.
+
+	count, capacity int
+	maxGroups       int
+	maxArena        int
+	inserting       bool // Most rows of the last batch began a group.
+
+	base    rows.Ref // Group number zero, which no key has.
+	slots   []uint32
+	entries memory.Buffer[byte]
+	slotBuf memory.Buffer[uint32]
+	arena   memory.Arena // The long strings of keys and states.
+	live    int          // Bytes in the arena after its last compaction.
+
+	misses memory.Buffer[uint32]
+	refs   memory.Buffer[rows.Ref]
+	hashes memory.Buffer[uint64]
+}
+
+func newTable(layout *rows.Layout, mem *memory.Account) *table {
+	return &table{layout: layout, mem: mem, arena: memory.NewArena(mem)}
+}
+
+// limit sets how far the table may grow: to about budget bytes, and at most that many groups.
+func (t *table) limit(budget int64, groups int) {
+	const slotBytes = 12 // On average, as the index is from a quarter to half full.
+	t.maxArena = minArena
+	if len(t.layout.Views()) > 0 {
+		t.maxArena = max(int(budget/2), minArena)
+		budget -= budget / 3
+	}
+	t.maxGroups = min(max(int(budget/int64(t.layout.Width+slotBytes)), minGroups), groups, numberMask-1)
+}
+
+func (t *table) full() bool {
+	return t.count >= t.maxGroups || t.count > 1 && t.arena.Size() > t.maxArena
+}
+
+// reserve makes room for n more groups, within the limit. It may move every group.
+func (t *table) reserve(n int) {
+	need := min(t.count+n, t.maxGroups)
+	if need <= t.capacity {
+		return
+	}
+	capacity := max(need, 2*t.capacity)
+	if capacity > t.maxGroups/3 {
+		capacity = t.maxGroups // The old and new groups then never take much more than the limit.
+	}
+	var grown memory.Buffer[byte]
+	block := grown.Resize(t.mem, (capacity+1)*t.layout.Width+rows.Slack)
+	if t.count > 0 {
+		copy(block, t.base.Bytes(0, (t.count+1)*t.layout.Width))
+	}
+	t.entries.Free(t.mem)
+	t.entries, t.base, t.capacity = grown, rows.RefOf(block), capacity
+}
+
+// index makes the index at most half full with n more groups.
+func (t *table) index(n int) {
+	need := 2 * min(t.count+n, t.maxGroups)
+	if need <= len(t.slots) {
+		return
+	}
+	t.slots = t.slotBuf.Resize(t.mem, memory.FloorPow2(int64(2*need-1), 2*minGroups, 2<<numberBits))
+	clear(t.slots)
+	mask := uint64(len(t.slots) - 1)
+	for from := 0; from < t.count; from += vector.MaxRows {
+		_, hashes := t.hashed(from, min(from+vector.MaxRows, t.count))
+		for i, hash := range hashes {
+			at := hash & mask
+			for t.slots[at] != 0 {
+				at = (at + 1) & mask
+			}
+			t.slots[at] = saltOf(hash) | uint32(from+i+1)
+		}
+	}
+}
+
+// groups returns the groups from index from up to index to, lent until the next call.
+func (t *table) groups(from, to int) []rows.Ref {
+	refs, width := t.refs.Resize(t.mem, to-from), t.layout.Width
+	for i := range refs {
+		refs[i] = t.base + rows.Ref((from+i+1)*width)
+	}
+	return refs
+}
+
+// hashed is groups, with their hashes.
+func (t *table) hashed(from, to int) ([]rows.Ref, []uint64) {
+	groups, hashes := t.groups(from, to), t.hashes.Resize(t.mem, to-from)
+	t.layout.Hash(groups, t.level, hashes)
+	return groups, hashes
+}
+
+// find writes each key's group to groups, adding those that are new. It stops
+// at the first key that the table has no room for, and returns how many it did.
+func (t *table) find(keys []rows.Ref, hashes []uint64, groups []rows.Ref) int {
+	t.reserve(len(keys))
+	t.index(len(keys))
+	before, todo := t.count, t.misses.Resize(t.mem, len(keys))
+	if t.inserting || t.count == 0 || t.layout.KeyWidth == 0 {
+		for i := range todo {
+			todo[i] = uint32(i)
+		}
+	} else {
+		// Short loops without dependent loads let the cache misses of many rows overlap.
+		t.guess(hashes, groups)
+		todo = t.layout.AppendDifferent(todo[:0], keys, groups)
+	}
+	done := t.findEach(todo, keys, hashes, groups)
+	t.inserting = t.count-before > len(keys)/2
+	return done
+}
+
+// guess writes the first group whose salt matches. Where none does, it writes
+// group zero, after giving that a key that no row can have.
+func (t *table) guess(hashes []uint64, groups []rows.Ref) {
+	slots, mask, base, width := t.slots, uint64(len(t.slots)-1), t.base, rows.Ref(t.layout.Width)
+	t.layout.SetImpossibleKey(base)
+	groups = groups[:len(hashes)]
+	for i, hash := range hashes {
+		salt, slot := saltOf(hash), slots[hash&mask]
+		for slot&^numberMask != salt && slot != 0 {
+			hash++
+			slot = slots[hash&mask]
+		}
+		groups[i] = base + rows.Ref(slot&numberMask)*width
+	}
+}
+
+func (t *table) findEach(todo []uint32, keys []rows.Ref, hashes []uint64, groups []rows.Ref) int {
+	l, slots, mask, width := t.layout, t.slots, uint64(len(t.slots)-1), t.layout.Width
+	cleared := t.count
+	for n, i := range todo {
+		key, salt := keys[i], saltOf(hashes[i])
+		for at := hashes[i] & mask; ; at = (at + 1) & mask {
+			if slot := slots[at]; slot != 0 {
+				group := t.base + rows.Ref(int(slot&numberMask)*width)
+				if slot&^numberMask != salt || !l.SameKey(key, group) {
+					continue
+				}
+				groups[i] = group
+				break
+			}
+			if t.full() {
+				return int(i)
+			}
+			t.count++
+			group := t.base + rows.Ref(t.count*width)
+			if t.count > cleared {
+				more := min(len(todo)-n, t.capacity-cleared, 256)
+				clear(group.Bytes(0, more*width))
+				cleared += more
+			}
+			l.CopyKey(group, key)
+			if len(l.KeyViews()) > 0 {
+				adoptStrings(group, key, l.KeyViews(), &t.arena)
+			}
+			slots[at], groups[i] = salt|uint32(t.count), group
+			break
+		}
+	}
+	return len(keys)
+}
+
+// adoptStrings points the long strings of row at copies, in arena, of those of from.
+func adoptStrings(row, from rows.Ref, offsets []int, arena *memory.Arena) {
+	for _, offset := range offsets {
+		if view := rows.At[vector.View](row, offset); view.Len() > vector.MaxInline {
+			kept := arena.Alloc(view.Len())
+			copy(kept, from.Long(offset))
+			view.Tail = uint64(rows.RefOf(kept))
+		}
+	}
+}
+
+// compact drops the strings that states have replaced, once they may be most of an overfull arena.
+func (t *table) compact() {
+	l := t.layout
+	if size := t.arena.Size(); size <= t.maxArena || size <= t.live+t.live/2 || len(l.Views()) == len(l.KeyViews()) {
+		return
+	}
+	t.live = 0
+	for n := 1; n <= t.count; n++ {
+		t.live += l.Size(t.base+rows.Ref(n*l.Width)) - l.Width
+	}
+	if t.live > t.arena.Size()/2 {
+		return
+	}
+	kept := memory.NewArena(t.mem)
+	for n := 1; n <= t.count; n++ {
+		group := t.base + rows.Ref(n*l.Width)
+		adoptStrings(group, group, l.Views(), &kept)
+	}
+	t.arena.Free()
+	t.arena = kept
+}
+
+// reset empties the table and keeps its memory.
+func (t *table) reset() {
+	// The next groups are likely to be as many, and a larger index would only miss the cache.
+	t.slots = t.slots[:min(len(t.slots), memory.FloorPow2(int64(4*t.count), 2*minGroups, 2<<numberBits))]
+	clear(t.slots)
+	t.count, t.live = 0, 0
+	t.arena.Reset()
+}
+
+// free empties the table and gives its memory back.
+func (t *table) free() {
+	t.count, t.capacity, t.live, t.slots = 0, 0, 0, nil
+	t.entries.Free(t.mem)
+	t.slotBuf.Free(t.mem)
+	t.arena.Free()
+}

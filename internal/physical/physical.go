@@ -1,0 +1,67 @@
+// Package physical turns an optimized plan into operators, and runs them.
+//
+// It settles what the logical plan leaves open: which column goes where in a
+// batch, which columns an operator need not carry, where the input's order can
+// be used, and which scans hear of the filters that joins and top-N learn.
+package physical
+
+import (
+	"context"
+
+	"github.com/spillway-db/spillway/internal/exec"
+	"github.com/spillway-db/spillway/internal/exec/scan"
+	"github.com/spillway-db/spillway/internal/exec/stream"
+	"github.com/spillway-db/spillway/internal/expr"
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/opstats"
+	"github.com/spillway-db/spillway/internal/plan"
+	"github.com/spillway-db/spillway/internal/spool"
+	"github.com/spillway-db/spillway/internal/types"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+// Plan is a query that is ready to run, once.
+type Plan struct {
+	Types       []types.Type
+	Stats       *opstats.Node // The operator tree, whose counters move while the plan runs.
+	Floor, Want int64         // For memory.Request.
+
+	root     exec.Node
+	options  exec.Options
+	rowWidth int
+}
+
+// Build plans the execution of q.
+func Build(q *plan.Query, opts exec.Options) (*Plan, error) {
+	b := &builder{
+		query: q, options: opts,
+		dynamic: map[*plan.Scan][]scan.Dynamic{}, shared: map[*plan.Shared]*stream.Shared{},
+	}
+	root, err := b.branch(plan.Branch{Input: q.Root, Columns: q.Output})
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{
+		Types: expr.TypesOf(q.Output), Stats: root.stats,
+		Floor: exec.FloorBytes, Want: int64(max(opts.Threads, 1)) * exec.WantPerThread,
+		root: root.node, options: opts, rowWidth: b.rowWidth,
+	}, nil
+}
+
+// Run writes the result to out, which it leaves open.
+func (p *Plan) Run(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, out *spool.Spool) error {
+	return p.run(ctx, scheduler, grant, stream.Into(out, nil))
+}
+
+// Each lends visit the result's batches, one at a time and in order.
+func (p *Plan) Each(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, visit func(*vector.Batch) error) error {
+	return p.run(ctx, scheduler, grant, exec.Step{Order: exec.Serial, Elastic: true, Open: func(*exec.Task, exec.Consumer) (exec.Consumer, error) {
+		return exec.PushFunc(visit), nil
+	}})
+}
+
+func (p *Plan) run(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, last exec.Step) (err error) {
+	defer exec.Recover(&err)
+	defer memory.Catch(&err)
+	return exec.NewQuery(ctx, scheduler, grant, p.options, p.rowWidth).Feed(p.root, last, nil)
+}

@@ -1,0 +1,131 @@
+package scanfilter
+
+import (
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/types"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+// bitsPerValue gives a few false positives in a hundred, at the least.
+const bitsPerValue = 12
+
+// Bloom is a set of integers or strings that may claim a few too many. Integers
+// in a narrow range get a bit each instead, which is exact and keeps their locality.
+type Bloom struct {
+	words []uint64
+	exact bool
+	least int64
+}
+
+// BloomTakes reports whether a Bloom can hold values of type t.
+func BloomTakes(t types.Type) bool {
+	s := t.Storage()
+	return s == types.StoreInt32 || s == types.StoreInt64 || s == types.StoreView && !t.ComparesByKey()
+}
+
+// NewBloom returns an empty set for count values, or nil if it would take more
+// than maxBytes of mem. least and most are the bounds of integers, and nil for strings.
+func NewBloom(count int64, least, most *types.Value, maxBytes int64, mem *memory.Account) (*Bloom, error) {
+	const cachedBits = 8 << 20
+	b, size := &Bloom{}, uint64(memory.FloorPow2(2*count*bitsPerValue, 512, 1<<40))
+	if least != nil {
+		span := uint64(most.Int64() - least.Int64())
+		if span < min(max(2*size, cachedBits), uint64(maxBytes)*8) {
+			b.exact, b.least, size = true, least.Int64(), span&^63+64
+		}
+	}
+	if size/8 > uint64(maxBytes) {
+		return nil, nil
+	}
+	block, err := mem.Alloc(int(size / 8))
+	if err != nil {
+		return nil, err
+	}
+	clear(block)
+	b.words = memory.As[uint64](block)
+	return b, nil
+}
+
+// locate returns the word of a hash, and its three bits there.
+func (b *Bloom) locate(hash uint64) (*uint64, uint64) {
+	return &b.words[hash>>18&uint64(len(b.words)-1)], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63)
+}
+
+func hashInteger(x int64) uint64 {
+	hi, lo := bits.Mul64(uint64(x)^0x2545F4914F6CDD1D, 0x9E3779B97F4A7C15)
+	return hi ^ lo
+}
+
+// Add adds the values of the flat vector v, which has no NULLs. It is not safe for concurrent use.
+func (b *Bloom) Add(v *vector.Vector) {
+	switch {
+	case v.HasViews():
+		views := vector.Values[vector.View](v)
+		for i := range views {
+			word, mask := b.locate(xxh3.Hash(views[i].Bytes()))
+			*word |= mask
+		}
+	case v.Width() == 4:
+		addIntegers(b, vector.Values[int32](v))
+	default:
+		addIntegers(b, vector.Values[int64](v))
+	}
+}
+
+func addIntegers[T int32 | int64](b *Bloom, values []T) {
+	for _, value := range values {
+		if b.exact {
+			bit := uint64(int64(value) - b.least)
+			b.words[bit>>6] |= 1 << (bit & 63)
+		} else {
+			word, mask := b.locate(hashInteger(int64(value)))
+			*word |= mask
+		}
+	}
+}
+
+// Select fills a prefix of sel, which is as long as the flat vector v, with the rows that may be members.
+func (b *Bloom) Select(sel []uint32, v *vector.Vector) []uint32 {
+	n := 0
+	switch {
+	case v.HasViews():
+		views := vector.Values[vector.View](v)
+		for i := range views {
+			sel[n] = uint32(i)
+			if word, mask := b.locate(xxh3.Hash(views[i].Bytes())); *word&mask == mask {
+				n++
+			}
+		}
+	case v.Width() == 4:
+		n = selectIntegers(b, sel, vector.Values[int32](v))
+	default:
+		n = selectIntegers(b, sel, vector.Values[int64](v))
+	}
+	if valid := v.Validity(); valid != nil {
+		return valid.Keep(sel[:n])
+	}
+	return sel[:n]
+}
+
+func selectIntegers[T int32 | int64](b *Bloom, sel []uint32, values []T) (n int) {
+	if words, least := b.words, b.least; b.exact {
+		for i, value := range values {
+			sel[n] = uint32(i)
+			if bit := uint64(int64(value) - least); bit>>6 < uint64(len(words)) {
+				n += int(words[bit>>6] >> (bit & 63) & 1)
+			}
+		}
+		return n
+	}
+	for i, value := range values {
+		sel[n] = uint32(i)
+		word, mask := b.locate(hashInteger(int64(value)))
+		_, hit := bits.Sub64(mask&^*word, 1, 0)
+		n += int(hit)
+	}
+	return n
+}
