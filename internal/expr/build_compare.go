@@ -83,11 +83,10 @@ func NewIn(env function.Env, arg Expr, list []Expr, pos int) (Expr, error) {
 			others = append(others, test)
 		}
 	}
-	tests := make([]Expr, len(sets))
-	for i, set := range sets {
-		if tests[i] = set; len(set.Values) == 1 {
-			tests[i] = simplify(&Compare{Op: Eq, Left: set.Arg, Right: &Const{Value: set.Values[0]}})
-		}
+	var tests []Expr
+	for _, set := range sets {
+		first := &Compare{Op: Eq, Left: set.Arg, Right: &Const{Value: set.Values[0]}}
+		tests = append(tests, simplify(either[Expr](len(set.Values) == 1, first, set)))
 	}
 	return NewOr(append(tests, others...)...), nil
 }

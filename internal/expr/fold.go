@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/fault"
@@ -10,24 +11,49 @@ import (
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
+// Limits on the memory for computing a constant, which no query's grant covers.
+const (
+	maxFoldBytes = 1 << 20 // A larger value is left for the query to compute.
+	maxEvalBytes = 16 << 20
+)
+
 // Eval computes an expression that reads no column.
-func Eval(e Expr) (value types.Value, err error) {
+func Eval(e Expr) (types.Value, error) {
 	if c, ok := e.(*Const); ok {
 		return c.Value, nil
 	}
 	if columns := Columns(e); len(columns) > 0 {
-		return value, fault.New(fault.Validation, "a constant is needed here, but this reads the column %s", String(columns[0]))
+		return types.Value{}, fault.New(fault.Validation, "a constant is needed here, but this reads the column %s", String(columns[0]))
+	}
+	return evalWithin(e, maxEvalBytes)
+}
+
+func evalWithin(e Expr, limit int64) (value types.Value, err error) {
+	var mem *memory.Account
+	if contains(e, mayGrow) {
+		governor := memory.NewGovernor(memory.Config{Pool: limit})
+		defer governor.Close()
+		grant, err := governor.Admit(context.Background(), memory.Request{Floor: limit, Want: limit})
+		if err != nil {
+			return value, err
+		}
+		defer grant.Close()
+		mem = grant.Account("a constant expression", nil)
 	}
 	defer memory.Catch(&err)
-	p := NewProgram([]Expr{e}, nil, nil)
-	defer p.Release()
-	out, err := p.Eval(&vector.Batch{Rows: 1})
+	out, err := NewProgram([]Expr{e}, nil, mem).Eval(&vector.Batch{Rows: 1})
 	if err != nil {
 		return value, err
 	}
 	value = out.Cols[0].Value(0)
 	value.Type = e.Type()
 	return value, nil
+}
+
+// mayGrow reports whether e's value may be far larger than its operands'.
+func mayGrow(e Expr) bool {
+	_, isCall := e.(*Call)
+	return isCall && e.Type().Storage() == types.StoreView
 }
 
 // Fold computes the parts of e that are the same for every row. It leaves a part
@@ -75,7 +101,7 @@ func simplify(e Expr) Expr {
 	case hasConst && strict && slices.ContainsFunc(children, isNullConst):
 		return Null(e.Type())
 	case allConst(children) && !isVolatileCall(e):
-		if value, err := Eval(e); err == nil {
+		if value, err := evalWithin(e, maxFoldBytes); err == nil {
 			return &Const{Value: value}
 		}
 	}

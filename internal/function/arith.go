@@ -85,21 +85,20 @@ func ringOverloads(op arithOp, onBig func(a, b bigNumber) bigNumber) []Overload 
 	}
 }
 
-// Two narrow decimals give a narrow result even where it might overflow, which is then an error.
 func bindDecimalSum(op arithOp, args []Arg, b *Bound) error {
-	x, y := asDecimal(args[0]), asDecimal(args[1])
-	common, limit := commonDecimal(x, y), types.MaxPrecision
-	if common.Storage() == types.StoreInt64 {
-		limit = types.MaxNarrowPrecision
-	}
-	b.Result = types.Decimal(min(common.Precision+1, limit), common.Scale)
-	b.Args, b.CanFail = []types.Type{common, common}, common.Precision == limit
-	if limit == types.MaxNarrowPrecision {
+	common := commonDecimal(asDecimal(args[0]), asDecimal(args[1]))
+	b.Result = types.Decimal(min(common.Precision+1, types.MaxPrecision), common.Scale)
+	b.Args, b.CanFail = []types.Type{common, common}, common.Precision == types.MaxPrecision
+	switch {
+	case b.Result.Storage() == types.StoreInt64:
 		return b.use(checkedKernel[int64](op, b.Result))
+	case common.Storage() == types.StoreInt64:
+		return b.use(widenedSum(op))
 	}
 	return b.use(wideKernel(op, b.Result))
 }
 
+// As in DuckDB, two narrow decimals have a narrow product even where it might overflow, which is then an error.
 func bindDecimalProduct(args []Arg, b *Bound) error {
 	x, y := asDecimal(args[0]), asDecimal(args[1])
 	precision, scale, limit := x.Precision+y.Precision, x.Scale+y.Scale, types.MaxPrecision

@@ -113,6 +113,18 @@ func findOverflow[T int32 | int64](op arithOp, result types.Type, args []*vector
 	return nil
 }
 
+// widenedSum adds or subtracts narrow decimals, whose sum may have 19 digits but fits an int64.
+func widenedSum(op arithOp) Kernel {
+	sign := 1 - 2*int64(bit(op == opSubtract))
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		r, xs, ys := vector.Values[types.Int128](out), columnOf[int64](args[0]), columnOf[int64](args[1])
+		for i := range r {
+			r[i] = types.Widen(xs.values[i&xs.mask] + sign*ys.values[i&ys.mask])
+		}
+		return nil
+	}
+}
+
 func widenedProduct(out *vector.Vector, args []*vector.Vector) error {
 	r, xs, ys := vector.Values[types.Int128](out), columnOf[int64](args[0]), columnOf[int64](args[1])
 	for i := range r {
