@@ -1,0 +1,84 @@
+// Command spillway runs analytical SQL inside a hard memory limit.
+//
+// Results go to standard output and all else to standard error. The exit status
+// is 0, or 1 if a statement failed, or 2 for wrong usage.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/spillway-db/spillway/internal/result"
+)
+
+// The exit statuses.
+const (
+	statusOK     = 0
+	statusFailed = 1
+	statusUsage  = 2
+)
+
+// errReported is a failure that the user has already been told of.
+var errReported = errors.New("a statement failed")
+
+type usageError struct{ error }
+
+type commandLine struct {
+	Version kong.VersionFlag `help:"Print the version and exit."`
+	Engine  engineFlags      `embed:""`
+	Query   queryCommand     `cmd:"" help:"Run SQL statements, separated by semicolons."`
+}
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	var cli commandLine
+	parser := kong.Must(&cli, kong.Name("spillway"),
+		kong.Description("Analytical SQL that gives the whole answer, inside the memory you gave it."),
+		kong.Vars{"version": "spillway " + version(), "formats": strings.Join(result.Formats, ", ")})
+	command, err := parser.Parse(protectComment(args))
+	if err != nil {
+		report("error", err.Error()+"\nRun 'spillway --help' or 'spillway query --help' for usage.")
+		return statusUsage
+	}
+	err = command.Run(&cli.Engine)
+	if err == nil {
+		return statusOK
+	}
+	if !errors.Is(err, errReported) {
+		report("error", err.Error())
+	}
+	if errors.As(err, new(usageError)) {
+		return statusUsage
+	}
+	return statusFailed
+}
+
+// protectComment keeps SQL that begins with a comment from being taken for a flag.
+func protectComment(args []string) []string {
+	i := slices.IndexFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return strings.HasPrefix(arg, "--") && (strings.ContainsAny(name, " \n") || strings.Contains(arg, "\n"))
+	})
+	if i < 0 || slices.Contains(args, "--") {
+		return args
+	}
+	return slices.Concat(args[:i], args[i+1:], []string{"--", args[i]})
+}
+
+func report(kind, message string) { fmt.Fprintf(os.Stderr, "%s: %s\n", kind, result.Visible(message)) }
+
+func warn(message string) { report("warning", message) }
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"runtime/pprof"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/engine"
+	"github.com/spillway-db/spillway/internal/fault"
+)
+
+// engineFlags are the flags of every command.
+type engineFlags struct {
+	Memory     *string  `placeholder:"SIZE" help:"Peak memory of the process, such as 128MB or 2GiB. Default: 70% of what the machine or container has."`
+	Threads    *int     `placeholder:"N" help:"Threads that run queries. Default: the processors available."`
+	SpillDir   string   `placeholder:"DIR" help:"Where to write what does not fit in memory. Default: under your cache directory."`
+	Config     string   `placeholder:"FILE" help:"Read settings from a Java-style properties file."`
+	Set        []string `placeholder:"KEY=VALUE" sep:"none" help:"Change one setting. Repeatable."`
+	CPUProfile string   `name:"cpu-profile" placeholder:"FILE" hidden:""`
+}
+
+// settings applies the file, then --set, then the other flags.
+func (f *engineFlags) settings() (cfg config.Config, err error) {
+	cfg = config.Default()
+	if f.Config != "" {
+		if err := cfg.Load(f.Config); err != nil {
+			return cfg, fmt.Errorf("--config: %w", err)
+		}
+	}
+	for _, setting := range f.Set {
+		key, value, ok := strings.Cut(setting, "=")
+		if !ok || key == "" {
+			return cfg, fmt.Errorf("--set takes KEY=VALUE, not %q", setting)
+		}
+		if err := cfg.Set(key, value); err != nil {
+			return cfg, fmt.Errorf("--set: %w", err)
+		}
+	}
+	if f.Memory != nil {
+		if cfg.Memory, err = config.ParseSize(*f.Memory); err != nil {
+			return cfg, fmt.Errorf("--memory must be %w, not %q", err, *f.Memory)
+		}
+	}
+	if f.Threads != nil {
+		cfg.Threads = *f.Threads
+	}
+	if f.SpillDir != "" {
+		cfg.SpillDir = f.SpillDir
+	}
+	for _, key := range cfg.Ignored {
+		warn(fmt.Sprintf("the setting %s has no effect here%s", key, config.Suggest(key)))
+	}
+	return cfg, cfg.Validate()
+}
+
+// gcPercent lets a small heap grow to 16 MiB between collections. The memory limit caps a larger one.
+const gcPercent = 400
+
+// gracePeriod is how long work may take to stop after a signal.
+const gracePeriod = 400 * time.Millisecond
+
+var errInterrupted = fault.New(fault.Cancelled, "interrupted")
+
+// withEngine gives the process over to an engine, runs work, and removes the engine's files however that ends.
+func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *engine.Engine) error) error {
+	limitHeap := func(reserved int64) { debug.SetMemoryLimit(cfg.HeapAllowance() + reserved) }
+	limitHeap(0)
+	debug.SetGCPercent(gcPercent)
+	if f.CPUProfile != "" {
+		file, err := os.Create(f.CPUProfile)
+		if err != nil {
+			return usageError{err}
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
+
+	signal.Ignore(syscall.SIGPIPE) // A closed pipe must fail the write, not kill the process before it cleans up.
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if s != syscall.SIGHUP || !signal.Ignored(s) { // Respect nohup.
+			signal.Notify(signals, s)
+		}
+	}
+	e, err := engine.New(cfg, engine.Hooks{Warn: warn, OnHeap: limitHeap})
+	if err != nil {
+		return usageError{err}
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	done := make(chan error, 1)
+	go func() { done <- work(ctx, e) }()
+	select {
+	case err = <-done:
+	case <-signals:
+		cancel(errInterrupted)
+		select {
+		case err = <-done:
+		case <-time.After(gracePeriod):
+			err = abandon()
+		}
+	}
+	// The memory goes with the process, and abandoned work may still be using it.
+	if failure := e.Store.Close(); failure != nil {
+		warn("cannot remove the spill files: " + failure.Error())
+	}
+	return err
+}
+
+// abandon gives up on work that is blocked in a read or a write. Standard error may be blocked too.
+func abandon() error {
+	said := make(chan struct{})
+	go func() {
+		report("error", errInterrupted.Error())
+		close(said)
+	}()
+	select {
+	case <-said:
+	case <-time.After(gracePeriod / 4):
+	}
+	return errors.Join(errInterrupted, errReported)
+}

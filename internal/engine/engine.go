@@ -1,0 +1,84 @@
+// Package engine wires a cluster of one: a broker and a server in this process,
+// over one governor, one spill directory and one catalog.
+//
+// It sets no process-wide option of the runtime; a program that owns its process does that.
+package engine
+
+import (
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/spillway-db/spillway/internal/broker"
+	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/scratch"
+	"github.com/spillway-db/spillway/internal/server"
+)
+
+// Hooks connect an engine to its host. Any may be nil.
+type Hooks struct {
+	Warn   func(message string)
+	OnHeap func(bytes int64) // As in memory.Config.
+	Refuse func() bool       // As in memory.Config.
+	FS     scratch.FS
+}
+
+// Engine executes statements. It is safe for concurrent use.
+type Engine struct {
+	*broker.Broker
+	Governor *memory.Governor
+	Store    *scratch.Store
+}
+
+// New starts an engine. Apart from sweeping up after dead processes, it leaves the disk alone until it needs it.
+func New(cfg config.Config, hooks Hooks) (*Engine, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	volume, err := scratch.VolumeOf(cfg.SpillDir)
+	if err != nil {
+		volume.Free = math.MaxInt64 // The first write will say what is wrong.
+	}
+	if cfg.SpillProcessBytes == config.FromFreeDisk {
+		cfg.SpillProcessBytes = volume.Free / 10 * 8
+	}
+	if cfg.SpillQueryBytes == config.FromFreeDisk {
+		cfg.SpillQueryBytes = cfg.SpillProcessBytes
+	}
+	disk := watchedDisk{FS: hooks.FS, beforeWrite: sync.OnceFunc(func() {
+		if volume.InMemory && hooks.Warn != nil {
+			hooks.Warn(fmt.Sprintf("the spill directory %s is a tmpfs, so its files take memory beyond the limit; choose a disk with --spill-dir", cfg.SpillDir))
+		}
+	})}
+	if disk.FS == nil {
+		disk.FS = scratch.Disk{}
+	}
+	store := scratch.Open(scratch.Config{
+		Root: cfg.SpillDir, Disabled: !cfg.SpillEnabled, FS: disk,
+		QueryBytes: cfg.SpillQueryBytes, ProcessBytes: cfg.SpillProcessBytes,
+	})
+	governor := memory.NewGovernor(memory.Config{Pool: cfg.Pool(), OnHeap: hooks.OnHeap, SpillAlways: cfg.SpillAlways, Refuse: hooks.Refuse})
+	tables := catalog.NewTemporary(func(prefix string) (string, error) {
+		disk.beforeWrite()
+		return store.TempDir(prefix)
+	})
+	return &Engine{Broker: broker.New(cfg, tables, server.New(cfg, governor, store)), Governor: governor, Store: store}, nil
+}
+
+// Close frees the engine's memory and removes its files. Every result must have ended.
+func (e *Engine) Close() error {
+	e.Governor.Close()
+	return e.Store.Close()
+}
+
+type watchedDisk struct {
+	scratch.FS
+	beforeWrite func()
+}
+
+func (d watchedDisk) Open(path string) (scratch.Handle, error) {
+	d.beforeWrite()
+	return d.FS.Open(path)
+}
