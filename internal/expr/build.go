@@ -48,9 +48,6 @@ func NewCall(env function.Env, name string, args []Expr, names []string, pos int
 	if op, ok := comparisonFunctions[fn.Name]; ok {
 		return NewCompare(env, op, args[0], args[1], pos)
 	}
-	if fn.Name == "nullif" {
-		return newNullIf(env, args[0], args[1], pos)
-	}
 	converted := make([]Expr, len(args))
 	for i, arg := range args {
 		if converted[i], err = convert(env, arg, fn.Args[i], pos); err != nil {
@@ -73,14 +70,6 @@ func NewCall(env function.Env, name string, args []Expr, names []string, pos int
 var comparisonFunctions = map[string]CompareOp{
 	"equals": Eq, "not_equals": Ne, "less_than": Lt, "less_than_or_equal": Le, "greater_than": Gt,
 	"greater_than_or_equal": Ge, "is_not_distinct_from": NotDistinct, "is_distinct_from": Distinct,
-}
-
-func newNullIf(env function.Env, value, other Expr, pos int) (Expr, error) {
-	equal, err := NewCompare(env, Eq, value, other, pos)
-	if err != nil {
-		return nil, err
-	}
-	return simplify(&Case{Whens: []When{{If: equal, Then: Null(value.Type())}}, Else: settled(value)}), nil
 }
 
 // settled returns e with its type fixed: a literal no longer adapts.

@@ -62,32 +62,44 @@ func combineIntegers[T int32 | int64](op arithOp, r, xs, ys []T) (allX, allY T) 
 			r[i], allX, allY = x-y, allX|x, allY|y
 		}
 	default:
-		for i, x := range xs {
-			y := ys[i]
-			r[i], allX, allY = x*y, allX|x, allY|y
+		i := 0
+		for ; i < len(r)-3; i += 4 {
+			x0, y0, x1, y1 := xs[i], ys[i], xs[i+1], ys[i+1]
+			allX, allY = allX|(x0|x1), allY|(y0|y1)
+			r[i], r[i+1] = x0*y0, x1*y1
+			x0, y0, x1, y1 = xs[i+2], ys[i+2], xs[i+3], ys[i+3]
+			allX, allY = allX|(x0|x1), allY|(y0|y1)
+			r[i+2], r[i+3] = x0*y0, x1*y1
+		}
+		for ; i < len(r); i++ {
+			r[i], allX, allY = xs[i]*ys[i], allX|xs[i], allY|ys[i]
 		}
 	}
 	return allX, allY
 }
 
 func combineWithInteger[T int32 | int64](op arithOp, r, xs []T, c T, constantFirst bool) (all T) {
-	xs = xs[:len(r)]
 	switch {
 	case op == opMultiply:
-		for i, x := range xs {
-			r[i], all = x*c, all|x
-		}
-	case op == opSubtract && constantFirst:
-		for i, x := range xs {
-			r[i], all = c-x, all|x
-		}
-	default:
-		if op == opSubtract {
-			c = -c
-		}
-		for i, x := range xs {
-			r[i], all = x+c, all|x
-		}
+		return applyLinear(r, xs, c, 0)
+	case op == opAdd:
+		return applyLinear(r, xs, 1, c)
+	case constantFirst:
+		return applyLinear(r, xs, -1, c)
+	}
+	return applyLinear(r, xs, 1, -c)
+}
+
+func applyLinear[T int32 | int64](r, xs []T, factor, offset T) (all T) {
+	xs = xs[:len(r)]
+	i := 0
+	for ; i < len(r)-3; i += 4 {
+		x0, x1, x2, x3 := xs[i], xs[i+1], xs[i+2], xs[i+3]
+		all |= x0 | x1 | x2 | x3
+		r[i], r[i+1], r[i+2], r[i+3] = x0*factor+offset, x1*factor+offset, x2*factor+offset, x3*factor+offset
+	}
+	for ; i < len(r); i++ {
+		r[i], all = xs[i]*factor+offset, all|xs[i]
 	}
 	return all
 }

@@ -1,7 +1,6 @@
 package function
 
 import (
-	"bytes"
 	"math"
 	"math/big"
 
@@ -120,108 +119,4 @@ func BindKey(t types.Type) *Bound {
 		New: byRow(func(dst []byte, args []*vector.Vector, i int) ([]byte, error) {
 			return types.AppendKey(dst, t, args[0].Raw(i)), nil
 		})}
-}
-
-var _ = register("Comparison and choice", choiceFunctions)
-
-// form declares a function that package expr turns into a node of its own, by its name.
-func form(name, signature, help string, aliases ...string) Def {
-	return Def{Name: name, Aliases: aliases, Help: help, Overloads: []Overload{onNew(signature, nil)}}
-}
-
-func choiceFunctions() []Def {
-	const test = "ANY, ANY -> BOOLEAN"
-	return []Def{
-		form("coalesce", "T... -> T", "The first argument that is not NULL.", "ifnull", "nvl"),
-		form("if", "BOOLEAN, T, T -> T", "The second argument if the first is true, else the third.", "iif"),
-		form("nullif", "ANY, ANY -> ANY", "NULL if the arguments are equal, else the first."),
-		form("equals", test, "a = b."),
-		form("not_equals", test, "a <> b."),
-		form("less_than", test, "a < b."),
-		form("less_than_or_equal", test, "a <= b."),
-		form("greater_than", test, "a > b."),
-		form("greater_than_or_equal", test, "a >= b."),
-		form("is_distinct_from", test, "a IS DISTINCT FROM b."),
-		form("is_not_distinct_from", test, "a IS NOT DISTINCT FROM b."),
-		{Name: "is_null", Help: "x IS NULL.", Overloads: []Overload{nullTest(true)}},
-		{Name: "is_not_null", Help: "x IS NOT NULL.", Overloads: []Overload{nullTest(false)}},
-		{Name: "greatest", Help: "The largest argument, ignoring NULLs.", Overloads: []Overload{extremeArgument(1)}},
-		{Name: "least", Help: "The smallest argument, ignoring NULLs.", Overloads: []Overload{extremeArgument(-1)}},
-		{Name: "typeof", Help: "The name of the argument's type.", Overloads: []Overload{
-			onBind("ANY -> STRING", func(_ Env, args []Arg, b *Bound) error {
-				name := types.StringValue(args[0].Type.String())
-				return b.use(func(out *vector.Vector, _ []*vector.Vector) error {
-					out.SetConstant(name, out.Len())
-					return nil
-				})
-			}).seesNulls(),
-		}},
-		{Name: "error", Help: "Fails the query with a message.", Overloads: []Overload{
-			on("STRING -> NULL", try1(func(message []byte) (bool, error) {
-				return false, fault.New(fault.Runtime, "%s", message)
-			})).failing().varying(),
-		}},
-	}
-}
-
-func nullTest(want bool) Overload {
-	return on("ANY -> BOOLEAN", func(out *vector.Vector, args []*vector.Vector) error {
-		for i := range out.Data() {
-			out.Data()[i] = bit(args[0].IsNull(i) == want)
-		}
-		return nil
-	}).seesNulls()
-}
-
-// extremeArgument picks the argument that compares with the others as sign says.
-func extremeArgument(sign int) Overload {
-	return onBind("T... -> T", func(_ Env, _ []Arg, b *Bound) error {
-		t := b.Result
-		switch t.Storage() {
-		case types.StoreInt32:
-			return b.use(pickExtreme(func(x, y int32) bool { return (x > y) == (sign > 0) }))
-		case types.StoreInt64:
-			return b.use(pickExtreme(func(x, y int64) bool { return (x > y) == (sign > 0) }))
-		case types.StoreFloat64:
-			return b.use(pickExtreme(func(x, y float64) bool { return (x > y || x != x) == (sign > 0) }))
-		}
-		b.New = func() Kernel {
-			var key, bestKey []byte
-			return byRow(func(dst []byte, args []*vector.Vector, i int) ([]byte, error) {
-				var best *vector.Vector
-				for _, arg := range args {
-					if arg.IsNull(i) {
-						continue
-					}
-					if key = types.AppendKey(key[:0], t, arg.Raw(i)); best == nil || bytes.Compare(key, bestKey) == sign {
-						best, key, bestKey = arg, bestKey, key
-					}
-				}
-				if best == nil {
-					return dst, errNull
-				}
-				return append(dst, best.Raw(i)...), nil
-			})()
-		}
-		return nil
-	}).seesNulls()
-}
-
-func pickExtreme[T int32 | int64 | float64](beats func(x, y T) bool) Kernel {
-	return func(out *vector.Vector, args []*vector.Vector) error {
-		best := vector.Values[T](out)
-		clear(best)
-		found := out.WritableValidity()
-		clear(found)
-		for _, arg := range args {
-			values, nullable := columnOf[T](arg), arg.MayHaveNulls()
-			for i := range best {
-				if x := values.at(i); !(nullable && arg.IsNull(i)) && (!found.Has(i) || beats(x, best[i])) {
-					best[i] = x
-					found[i>>6] |= 1 << (i & 63)
-				}
-			}
-		}
-		return nil
-	}
 }
