@@ -57,6 +57,7 @@ func TestSavedFormsReadAlike(t *testing.T) {
 		"quoted":        strings.TrimSuffix(`"`+with(",", `","`, "\n", "\"\n\""), `"`),
 		"single quotes": with("Zürich", "'Zürich'"), "spaced quotes": with("Bern", ` "Bern" `),
 		"spaced delimiters":  with(",", ", "),
+		"spaced or quoted":   with(",Bern", `,"Bern"`, ",", ", "),
 		"trailing delimiter": with("5\n", "5,\n"),
 		"day first":          dates("31/01/2024", "1/2/2024"), "month first": dates("1/31/2024", "02/01/2024"),
 		"dots": dates("31.01.2024", "01.02.2024"), "slashes": dates("2024/1/31", "2024/02/01"),

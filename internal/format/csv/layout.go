@@ -26,7 +26,7 @@ type layout struct {
 	header        []string // Nil if there is none.
 	width         int
 	trailingDelim bool // Rows end with a delimiter, though the header does not.
-	spaced        bool // A space follows every delimiter, and belongs to no value.
+	spaced        bool // Every delimiter before bare text has a space after it, which belongs to no value.
 }
 
 // head is the start of a file.
@@ -176,7 +176,7 @@ func (h *head) try(d dialect) trial {
 			}
 		}
 		for i, text := range row {
-			t.spaced = t.spaced && (i == 0 || len(text) == 0 || h.field(r, i)[0] == ' ')
+			t.spaced = t.spaced && (i == 0 || len(text) == 0 || h.field(r, i)[0] == ' ' || len(t.rows) > 1 && h.field(r, i)[0] == d.quote)
 			if bytes.ContainsAny(text, delimiters) && fitOfNumber(text) == 0 {
 				t.suspect++
 			}
