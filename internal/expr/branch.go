@@ -54,22 +54,58 @@ type caseStep struct {
 	results    []*branch // The last is ELSE.
 	rest       rowBuffer
 	out        *vector.Vector
+
+	// What a simple CASE compares, if it must be computed. The conditions read it as the last column of extended.
+	subject  *node
+	extended vector.Batch
 }
 
 func (c *compiler) newCase(e *Case, out *vector.Vector) step {
 	s := &caseStep{rest: c.p.newRows(), out: out}
 	// One condition's rows are done with before the next is tested, so all share a buffer.
-	matched := c.p.newRows()
+	matched, at := c.p.newRows(), c.at
+	subject, column := subjectOf(e), (*Column)(nil)
+	if subject != nil {
+		s.subject = c.compile(subject)
+		c.offerEntries(s.subject)
+		at, column = at.with(subject.Type())
+		s.extended.Cols = make([]*vector.Vector, at.of(column)+1)
+	}
 	for _, w := range e.Whens {
-		s.conditions = append(s.conditions, c.p.newPredicate([]Expr{w.If}, c.at, matched))
+		if test, ok := w.If.(*Compare); ok && subject != nil && Equal(test.Left, subject) {
+			w.If = &Compare{Op: test.Op, Left: column, Right: test.Right}
+		}
+		s.conditions = append(s.conditions, c.p.newPredicate([]Expr{w.If}, at, matched))
 		s.results = append(s.results, c.p.newBranch(w.Then, c.at))
 	}
 	s.results = append(s.results, c.p.newBranch(e.Else, c.at))
 	return s
 }
 
+// subjectOf returns what the first conditions of e both compare, or nil. Every row needs it.
+func subjectOf(e *Case) Expr {
+	if len(e.Whens) < 2 {
+		return nil
+	}
+	first, ok := e.Whens[0].If.(*Compare)
+	second, alsoOK := e.Whens[1].If.(*Compare)
+	if !ok || !alsoOK || len(Children(first.Left)) == 0 || !Equal(first.Left, second.Left) || IsVolatile(first.Left) {
+		return nil
+	}
+	return first.Left
+}
+
 func (s *caseStep) run(p *Program) (*vector.Vector, error) {
 	b := p.input
+	if s.subject != nil {
+		v, err := p.eval(s.subject)
+		if err != nil {
+			return nil, err
+		}
+		copy(s.extended.Cols, b.Cols)
+		s.extended.Cols[len(s.extended.Cols)-1], s.extended.Rows = v, b.Rows
+		b = &s.extended
+	}
 	s.out.Reset(b.Rows)
 	var rest []uint32
 	for i, result := range s.results {

@@ -3,6 +3,7 @@ package expr
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 
 	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/memory"
@@ -86,6 +87,17 @@ func (at places) of(c *Column) int {
 		panic(fmt.Sprintf("expr: column %s (#%d) is not in the input", c.Name, c.ID))
 	}
 	return i
+}
+
+// with returns the places of a batch that has a new column after all of these.
+func (at places) with(t types.Type) (places, *Column) {
+	column, last := &Column{Of: t}, -1
+	for id, i := range at {
+		column.ID, last = min(column.ID, id-1), max(last, i)
+	}
+	extended := maps.Clone(at)
+	extended[column.ID] = last + 1
+	return extended, column
 }
 
 func (w *workspace) newProgram(es []Expr, at places) *Program {
@@ -211,7 +223,8 @@ func (c *compiler) compile(e Expr) *node {
 	} else if volatile {
 		n.source = manyColumns
 	}
-	n.id, n.step = len(c.byExpr), c.newStep(e, args)
+	n.step = c.newStep(e, args)
+	n.id = len(c.byExpr)
 	c.byExpr[e], c.byKey[string(key)] = n, n
 	for _, arg := range args {
 		if arg != nil && n.source == manyColumns {

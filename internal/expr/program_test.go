@@ -80,6 +80,9 @@ func (g *generator) number(depth int) Expr {
 	switch g.IntN(6) {
 	case 0:
 		whens := []When{{g.condition(depth - 1), a}, {g.condition(0), g.number(0)}}
+		if subject := g.number(depth - 1); g.IntN(2) == 0 {
+			whens[0].If, whens[1].If = compare(subject, Eq, number(0)), compare(subject, Gt, number(1))
+		}
 		return must(NewCase(function.Env{}, whens[:1+g.IntN(2)], b, 7))
 	case 1:
 		return call(pick(g, "coalesce", "greatest"), a, b, g.number(0))
