@@ -61,8 +61,8 @@ func (s *script) fill() error {
 	const chunk = 64 << 10
 	held := len(s.window)
 	if held > s.maxBytes {
-		return fault.New(fault.ResourceLimit, "the statement after line %d is too large: it has not ended after %s",
-			s.line, config.FormatSize(int64(held)))
+		return fault.New(fault.ResourceLimit, "a statement is too large for the memory limit: %s of text from line %d on have not ended it; split it, or raise --memory",
+			config.FormatSize(int64(held)), s.line+1)
 	}
 	least := 1
 	if held > chunk {

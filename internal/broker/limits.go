@@ -4,28 +4,44 @@ import (
 	"context"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/sql"
 )
 
-// The heap that the syntax tree and plans take, for each byte of text.
-const (
-	heapPerCodeByte   = 50
-	heapPerStringByte = 6
-)
-
-// planningBytes estimates the heap that a statement takes before it runs.
+// planningBytes estimates the heap that a statement's syntax tree and plans take. Most goes to each name and literal.
 func planningBytes(text string) int64 {
-	var bytes int64
-	for rest := text; rest != ""; {
-		code, after, _ := strings.Cut(rest, "'")
-		literal, after, _ := strings.Cut(after, "'")
-		bytes += int64(len(code)+2)*heapPerCodeByte + int64(len(literal))*heapPerStringByte
-		rest = after
+	const perByte, perSymbol, perWord = 6, 30, 250
+	bytes := int64(len(text)) * perByte
+	for i := 0; i < len(text); i++ {
+		switch c, quoted := text[i], quotedLength(text[i:]); {
+		case quoted > 0:
+			bytes += perWord
+			i += quoted - 1
+		case inWord(c) && (i == 0 || !inWord(text[i-1])):
+			bytes += perWord
+		case !inWord(c) && c > ' ':
+			bytes += perSymbol
+		}
 	}
 	return bytes
+}
+
+// quotedLength returns the length of the string, quoted name or comment that text begins with, if it does.
+func quotedLength(text string) int {
+	for _, marks := range [][2]string{{"'", "'"}, {`"`, `"`}, {"--", "\n"}, {"/*", "*/"}} {
+		if rest, ok := strings.CutPrefix(text, marks[0]); ok {
+			_, after, _ := strings.Cut(rest, marks[1])
+			return len(text) - len(after)
+		}
+	}
+	return 0
+}
+
+func inWord(c byte) bool {
+	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c >= utf8.RuneSelf
 }
 
 // chargePlanning draws from the pool what a large statement takes beyond its part of the heap's allowance.

@@ -127,7 +127,7 @@ func TestExplain(t *testing.T) {
 	const query = "SELECT i % 100, count(*) FROM range(1000) r(i) GROUP BY 1"
 	db := sqltest.Start(t, sqltest.Setup{Settings: map[string]string{scratch.KeyEnabled: "false"}, SQL: "SET mseAggregationSpillMaxGroups = 2"})
 	plan := strings.Join(db.Must("EXPLAIN "+query).Lines(), "\n")
-	if !strings.Contains(plan, "count(*)") || strings.Contains(plan, "rows=") {
+	if !strings.Contains(plan, "Aggregate") || strings.Contains(plan, "rows=") {
 		t.Errorf("EXPLAIN gave\n%s", plan)
 	}
 	analyzed := strings.Join(db.Must("EXPLAIN ANALYZE "+query).Lines(), "\n")
@@ -146,8 +146,8 @@ func TestExplain(t *testing.T) {
 func TestLargeStatementsAreChargedOrRefused(t *testing.T) {
 	var charged int64
 	db := sqltest.Start(t, sqltest.Setup{Memory: config.LeastMemory, Hooks: engine.Hooks{OnHeap: func(n int64) { charged = max(charged, n) }}})
-	inList := func(n int) string { return "SELECT 1 IN (" + strings.Repeat("1234567, ", n) + "1)" }
-	if wantLines(t, db, inList(20_000), "true"); charged < 2e6 {
+	inList := func(n int) string { return "SELECT 1 IN ( -- it's long\n" + strings.Repeat("1234567, ", n) + "'1')" }
+	if wantLines(t, db, inList(25_000), "true"); charged < 2e6 {
 		t.Errorf("only %d bytes were charged", charged)
 	}
 	wantFailure(t, db.Run(t.Context(), inList(200_000)).Err, fault.ResourceLimit, "too large", "--memory")

@@ -89,12 +89,15 @@ func (s *Server) share(opts session.Options) int64 {
 func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Options, planBytes, outputBytes int64) (*memory.Grant, error) {
 	beside := planBytes + outputBytes
 	if floor, share := p.Floor+beside, s.share(opts); floor > share {
-		setting := "--memory"
+		remedy := "raise --memory"
 		if share < s.cfg.Pool() {
-			setting = "queryMemoryLimit"
+			remedy = "raise queryMemoryLimit"
 		}
-		return nil, fault.New(fault.ResourceLimit, "%w: the query needs at least %s, and its share is %s; raise %s",
-			memory.ErrRefused, config.FormatSize(floor), config.FormatSize(share), setting)
+		if planBytes >= floor-share {
+			remedy += ", or split this large statement"
+		}
+		return nil, fault.New(fault.ResourceLimit, "%w: the query needs at least %s, and its share is %s; %s",
+			memory.ErrRefused, config.FormatSize(floor), config.FormatSize(share), remedy)
 	}
 	grant, err := s.governor.Admit(ctx, memory.Request{
 		Floor: p.Floor + beside, Want: min(p.Want, s.share(opts)) + beside,
