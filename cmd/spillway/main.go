@@ -42,6 +42,11 @@ func run(args []string) int {
 	parser := kong.Must(&cli, kong.Name("spillway"),
 		kong.Description("Analytical SQL that gives the whole answer, inside the memory you gave it."),
 		kong.Vars{"version": "spillway " + version(), "formats": strings.Join(result.Formats, ", ")})
+	if len(args) == 0 {
+		parser.Stdout, parser.Exit = os.Stderr, func(int) {}
+		_, _ = parser.Parse([]string{"--help"}) // It prints the help, then misses a command.
+		return statusUsage
+	}
 	command, err := parser.Parse(protectComment(args))
 	if err != nil {
 		report("error", err.Error()+"\nRun 'spillway --help' or 'spillway query --help' for usage.")

@@ -46,7 +46,7 @@ func TestScriptIsSplitAlikeHoweverItArrives(t *testing.T) {
 		for s.scan() {
 			got, described = append(got, s.text()), s.describe(fault.At(len("SELECT é, "), fault.Syntax, "bad"))
 		}
-		if !slices.Equal(got, want) || s.err != nil || !strings.Contains(described, "line 4, column 25") {
+		if !slices.Equal(got, want) || s.err != nil || !strings.Contains(described, "line 4, column 25:\n  SELECT $$;$$; SELECT é, here\n") {
 			t.Errorf("got %q, %v and %s", got, s.err, described)
 		}
 	}
@@ -58,7 +58,7 @@ func TestScriptMayBeLongerThanItsLimitButNoStatement(t *testing.T) {
 	for s.scan() {
 		count++
 	}
-	if count != 50_000 || fault.CodeOf(s.err) != fault.ResourceLimit {
+	if count != 50_000 || fault.CodeOf(s.err) != fault.ResourceLimit || !strings.Contains(s.err.Error(), "line 50000 ") {
 		t.Errorf("got %d statements and %v", count, s.err)
 	}
 }

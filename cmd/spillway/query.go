@@ -75,6 +75,7 @@ func (q *queryCommand) input() (io.ReadCloser, error) {
 
 func (q *queryCommand) execute(ctx context.Context, e *engine.Engine, statements *script, printer *result.Printer) (outcome error) {
 	var sess session.Session
+	printer.Describe = statements.describe
 	for statements.scan() {
 		started := time.Now()
 		r := e.Execute(ctx, &sess, statements.text())

@@ -46,23 +46,28 @@ func (s *script) scan() bool {
 // text returns the statement. It is a copy, so that what keeps it does not keep the window.
 func (s *script) text() string { return strings.Clone(s.current.Text) }
 
-// drop forgets the statements that have been yielded.
+// drop forgets the statements that have been yielded, all but what an error in the next might show.
 func (s *script) drop() {
-	gone := s.window[:s.done]
+	const shownBytes = 512
+	cut := max(s.done-shownBytes, 0)
+	for cut > 0 && !utf8.RuneStart(s.window[cut]) {
+		cut--
+	}
+	gone := s.window[:cut]
 	if lines := strings.Count(gone, "\n"); lines > 0 {
 		s.line, s.column = s.line+lines, 0
 	}
 	s.column += utf8.RuneCountInString(gone[strings.LastIndexByte(gone, '\n')+1:])
-	s.window, s.done = s.window[s.done:], 0
+	s.window, s.done = s.window[cut:], s.done-cut
 }
 
 // fill reads more text: as much again if there is much already, so that a long statement is not split over and over.
 func (s *script) fill() error {
 	const chunk = 64 << 10
-	held := len(s.window)
+	held := len(s.window) - s.done
 	if held > s.maxBytes {
 		return fault.New(fault.ResourceLimit, "a statement is too large for the memory limit: %s of text from line %d on have not ended it; split it, or raise --memory",
-			config.FormatSize(int64(held)), s.line+1)
+			config.FormatSize(int64(held)), s.line+1+strings.Count(s.window[:s.done], "\n"))
 	}
 	least := 1
 	if held > chunk {
@@ -73,7 +78,7 @@ func (s *script) fill() error {
 	if s.ended = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !s.ended {
 		return fault.New(fault.Execution, "cannot read the statements: %w", err)
 	}
-	if s.window += string(buf[:n]); s.line+s.column == 0 {
+	if s.window += string(buf[:n]); s.line+s.column+s.done == 0 {
 		s.window = strings.TrimPrefix(s.window, "\uFEFF")
 	}
 	return nil
@@ -83,11 +88,14 @@ func (s *script) fill() error {
 // added to the text joins the statement that is still open, or else is one itself.
 func (s *script) split() {
 	if s.ended {
-		s.pieces = sql.Split(s.window)
-		return
+		s.pieces = sql.Split(s.window[s.done:])
+	} else {
+		s.pieces = sql.Split(s.window[s.done:] + "\n0")
+		s.pieces = s.pieces[:max(len(s.pieces)-1, 0)]
 	}
-	pieces := sql.Split(s.window + "\n0")
-	s.pieces = pieces[:max(len(pieces)-1, 0)]
+	for i := range s.pieces {
+		s.pieces[i].Offset += s.done
+	}
 }
 
 // describe explains an error in the statement, by its place in the whole script.

@@ -95,9 +95,18 @@ func castValues(q *sql.Query, columns []catalog.Column, targets []int) {
 	for i, target := range targets {
 		to := typeName(columns[target].Type)
 		for _, row := range values.Rows {
+			if isDefault(row[i]) {
+				row[i] = &sql.Literal{At: sql.At(row[i].Pos()), Kind: sql.NullLit}
+			}
 			row[i] = &sql.Cast{At: sql.At(row[i].Pos()), X: row[i], Type: to}
 		}
 	}
+}
+
+// isDefault reports whether e is the word DEFAULT, which for every column means NULL.
+func isDefault(e sql.Expr) bool {
+	ref, ok := e.(*sql.ColumnRef)
+	return ok && len(ref.Parts) == 1 && !ref.Parts[0].Quoted && strings.EqualFold(ref.Parts[0].Name, "DEFAULT")
 }
 
 func typeName(t types.Type) *sql.TypeName {

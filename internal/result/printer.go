@@ -32,6 +32,9 @@ type Printer struct {
 	// Width is the terminal's, which the table format tries to fit. Zero is no limit.
 	Width int
 
+	// Describe gives a failure's message in a response.
+	Describe func(error) string
+
 	format string
 	out    io.Writer
 	err    error // The first failure of out.
@@ -47,7 +50,7 @@ func NewPrinter(out io.Writer, format string) (*Printer, error) {
 	if !slices.Contains(Formats, format) {
 		return nil, fmt.Errorf("unknown format %q; the formats are %s", format, strings.Join(Formats, ", "))
 	}
-	return &Printer{format: format, out: out}, nil
+	return &Printer{Describe: error.Error, format: format, out: out}, nil
 }
 
 func (p *Printer) newEncoder() encoder {

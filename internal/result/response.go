@@ -68,7 +68,7 @@ func (p *Printer) appendOutcome() {
 	}
 	p.put(`"exceptions":[`)
 	if err := r.Err(); err != nil {
-		p.put(`{"message":` + quote(err.Error()))
+		p.put(`{"message":` + quote(p.Describe(err)))
 		p.number("errorCode", int64(fault.CodeOf(err)))
 		p.put("}")
 	}

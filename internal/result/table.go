@@ -78,13 +78,20 @@ func (e *tableEncoder) end() {
 	}
 	header, body := [][]string{names, typeNames}, slices.Concat(e.first, e.last)
 	widths := e.widths(slices.Concat(header, body))
-	e.rule(widths, "┌", "┬", "┐")
-	e.lines(widths, header)
-	if len(body) > 0 {
-		e.rule(widths, "├", "┼", "┤")
-		e.lines(widths, body)
+	for from, to := 0, 0; from < len(widths); from = to { // Columns that do not fit go on below.
+		to = from + 1
+		for to < len(widths) && e.fits(widths[from:to+1]) {
+			to++
+		}
+		part := widths[from:to]
+		e.rule(part, "┌", "┬", "┐")
+		e.lines(header, from, part)
+		if len(body) > 0 {
+			e.rule(part, "├", "┼", "┤")
+			e.lines(body, from, part)
+		}
+		e.rule(part, "└", "┴", "┘")
 	}
-	e.rule(widths, "└", "┴", "┘")
 
 	if e.put(strconv.FormatInt(total, 10) + " row"); total != 1 {
 		e.put("s")
@@ -109,23 +116,32 @@ func (e *tableEncoder) widths(rows [][]string) []int {
 			widths[c] = max(widths[c], uniseg.StringWidth(text)+strings.Count(text, cutMark))
 		}
 	}
-	if e.Width == 0 {
+	if e.fits(widths) {
 		return widths
 	}
-	squeezed := slices.Clone(widths)
-	for most := e.Width; most >= narrowest; most-- {
-		total := 1
+	squeezed := func(most int) []int {
+		narrower := slices.Clone(widths)
 		for c, column := range e.result.Columns {
 			if column.Type.Storage() == types.StoreView && !column.Type.IsNumeric() {
-				squeezed[c] = min(widths[c], most)
+				narrower[c] = min(widths[c], most)
 			}
-			total += squeezed[c] + 3
 		}
-		if total <= e.Width {
-			return squeezed
+		return narrower
+	}
+	for most := e.Width; most >= narrowest; most-- {
+		if e.fits(squeezed(most)) {
+			return squeezed(most)
 		}
 	}
-	return widths
+	return squeezed(max(e.Width-len("|  |"), narrowest))
+}
+
+func (e *tableEncoder) fits(widths []int) bool {
+	total := len("|")
+	for _, width := range widths {
+		total += width + len("  |")
+	}
+	return e.Width == 0 || total <= e.Width
 }
 
 func (e *tableEncoder) rule(widths []int, left, middle, right string) {
@@ -135,12 +151,12 @@ func (e *tableEncoder) rule(widths []int, left, middle, right string) {
 	e.put(right + "\n")
 }
 
-func (e *tableEncoder) lines(widths []int, rows [][]string) {
+func (e *tableEncoder) lines(rows [][]string, from int, widths []int) {
 	for _, row := range rows {
-		for c, text := range row {
+		for c, text := range row[from:][:len(widths)] {
 			text = e.fit(text, widths[c])
 			padding := strings.Repeat(" ", max(widths[c]-uniseg.StringWidth(text), 0))
-			if e.result.Columns[c].Type.IsNumeric() {
+			if e.result.Columns[from+c].Type.IsNumeric() {
 				e.put("│ " + padding + text + " ")
 			} else {
 				e.put("│ " + text + padding + " ")

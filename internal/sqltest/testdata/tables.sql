@@ -15,7 +15,7 @@ name | STRING | YES
 height | DECIMAL(3,2) | YES
 born | DATE | YES
 
-INSERT INTO people VALUES (1, 'Ada', 1.654, '1815-12-10'), ('2', 42, 2, NULL)
+INSERT INTO people VALUES (1, 'Ada', 1.654, '1815-12-10'), ('2', 42, 2, DEFAULT)
 
 INSERT INTO people (born, ID) VALUES (DATE '2000-01-01', 3)
 
