@@ -8,6 +8,7 @@ package server
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"sync"
 
 	"github.com/spillway-db/spillway/internal/catalog"
@@ -199,6 +200,7 @@ func explainEnd(ctx context.Context, err error) error {
 func guard(f func() error) (err error) {
 	defer result.Recover(&err)
 	defer memory.Catch(&err)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // For this goroutine, a stray address is a panic too.
 	return f()
 }
 
