@@ -45,9 +45,9 @@ func sketchAt(g rows.Ref, offset int) *vector.View { return rows.At[vector.View]
 
 func mergeSketches(groups, from []rows.Ref, offset int, arena *memory.Arena, merge func(b, from []byte, arena *memory.Arena) []byte) {
 	for i, g := range groups {
-		if other := sketchAt(from[i], offset); other.Len() > 0 {
+		if other := stringAt(from[i], offset); len(other) > 0 {
 			s := sketchAt(g, offset)
-			*s = vector.Borrow(merge(s.Bytes(), other.Bytes(), arena))
+			*s = vector.Borrow(merge(s.Bytes(), other, arena))
 		}
 	}
 }
@@ -163,7 +163,7 @@ func (f hllCount) Merge(groups, from []rows.Ref, offset int, arena *memory.Arena
 func (f hllCount) Finish(groups []rows.Ref, offset int, out *vector.Vector) error {
 	counts := vector.Values[int64](out)
 	for i, g := range groups {
-		counts[i] = f.hll.Count(sketchAt(g, offset).Bytes())
+		counts[i] = f.hll.Count(stringAt(g, offset))
 	}
 	return nil
 }
@@ -231,12 +231,12 @@ func (f *digestQuantile) Finish(groups []rows.Ref, offset int, out *vector.Vecto
 	var list types.ItemsBuilder
 	var raw []byte
 	for i, g := range groups {
-		s := sketchAt(g, offset)
-		if s.Len() == 0 {
+		s := stringAt(g, offset)
+		if len(s) == 0 {
 			out.SetNull(i)
 			continue
 		}
-		ranks.Load(s.Bytes())
+		ranks.Load(s)
 		for _, q := range f.fractions {
 			rank, share := f.place(q, ranks.Count)
 			raw = f.appendRaw(raw[:0], ranks.At(float64(rank)+share))

@@ -49,11 +49,20 @@ func (c *cell) state() []types.Type {
 
 func (c *cell) tag(g rows.Ref, offset int) *uint32 { return rows.At[uint32](g, offset+c.offset) }
 
+// stringAt reads a state's string. The row may be in a page, as Merge's sources
+// are, where a view holds a distance instead of an address.
+func stringAt(g rows.Ref, offset int) []byte {
+	if view := rows.At[vector.View](g, offset); view.Len() <= vector.MaxInline {
+		return view.Bytes()
+	}
+	return g.Long(offset)
+}
+
 // get returns the raw form of the value, which must be there.
 func (c *cell) get(g rows.Ref, offset int) []byte {
 	at := offset + c.offset + tagBytes
 	if c.views {
-		return rows.At[vector.View](g, at).Bytes()[:*c.tag(g, offset)-tagValue]
+		return stringAt(g, at)[:*c.tag(g, offset)-tagValue]
 	}
 	return g.Bytes(at, c.width)
 }

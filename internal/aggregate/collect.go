@@ -298,7 +298,7 @@ func (f bins) counts(g rows.Ref, offset int, arena *memory.Arena) []float64 {
 		clear(b)
 		*s = vector.Borrow(b)
 	}
-	return memory.As[float64](s.Bytes()[binsPadding:])
+	return memory.As[float64](stringAt(g, offset)[binsPadding:])
 }
 
 func (f bins) Update(groups []rows.Ref, offset int, args []*vector.Vector, arena *memory.Arena) error {

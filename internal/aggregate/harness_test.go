@@ -121,11 +121,19 @@ func (tr *trial) newState() (state rows.Ref, guarded func() bool) {
 	for _, t := range tr.Folder.State() {
 		size += t.Width()
 	}
-	block := tr.mem.Must(stateOffset + size + 8)
+	block := tr.mem.Must(stateOffset + size + rows.Slack)
 	clear(block)
 	return rows.RefOf(block), func() bool {
-		return bytes.Count(block[:stateOffset], []byte{0})+bytes.Count(block[stateOffset+size:], []byte{0}) == stateOffset+8
+		return bytes.Count(block[:stateOffset], []byte{0})+bytes.Count(block[stateOffset+size:], []byte{0}) == stateOffset+rows.Slack
 	}
+}
+
+// packed returns a copy of a state as it lies in a page, with its strings behind it.
+func (tr *trial) packed(state rows.Ref) rows.Ref {
+	layout := rows.NewLayout(nil, nil, append(fields(types.Boolean, stateOffset), tr.Folder.State()...))
+	page := rows.RefOf(tr.mem.Must(layout.Size(state) + rows.Slack))
+	layout.Pack(page, state)
+	return page
 }
 
 func (tr *trial) finish(state rows.Ref) (types.Value, error) {
@@ -176,7 +184,7 @@ func (tr *trial) run(random *rand.Rand) (types.Value, error) {
 			arg.Free()
 		}
 		if err == nil && target != total {
-			err = tr.Folder.Merge([]rows.Ref{total}, []rows.Ref{target}, stateOffset, &arena)
+			err = tr.Folder.Merge([]rows.Ref{total}, []rows.Ref{tr.packed(target)}, stateOffset, &arena)
 		}
 		if err != nil {
 			return types.Value{}, err

@@ -137,7 +137,7 @@ func (f *thetaCount) Merge(groups, from []rows.Ref, offset int, arena *memory.Ar
 
 func (f *thetaCount) evaluate(e setExpression, g rows.Ref, offset int) sketch.Sample {
 	if len(e.operands) == 0 {
-		return f.theta.Sample(sketchAt(g, offset+e.sketch*viewBytes).Bytes())
+		return f.theta.Sample(stringAt(g, offset+e.sketch*viewBytes))
 	}
 	sample := f.evaluate(e.operands[0], g, offset)
 	for _, operand := range e.operands[1:] {
