@@ -25,10 +25,20 @@ func (o *optimizer) joinOnDomain(j *plan.Join) plan.Node {
 		}
 	}
 	definition := o.clone(plan.Branch{Input: j.Left, Columns: columns})
+	return &plan.With{Shared: d.source, Definition: definition, Body: d.joinBack(j, left)}
+}
+
+func (d domain) joinBack(j *plan.Join, left plan.Node) plan.Node {
+	if a, ok := j.Right.(*plan.Aggregate); ok && isGlobal(a) && j.Kind == plan.Inner && j.AsOf == nil {
+		// The left rows can be padded themselves, which spares a join with the domain.
+		values := d.expandInput(a)
+		a.Keys = passThrough(values)
+		return filter(d.joinAggregate(left, a, sameValues(d.outer, values)), j.On)
+	}
 	right, values := d.expand(j.Right)
 	j.Left, j.Right, j.Lateral = left, right, false
 	j.On = slices.Concat(sameValues(d.outer, values), j.On)
-	return &plan.With{Shared: d.source, Definition: definition, Body: j}
+	return j
 }
 
 type domain struct {
@@ -124,10 +134,16 @@ func (d domain) expandBranch(b *plan.Branch) {
 	b.Input, b.Columns = input, appendColumns(b.Columns, values...)
 }
 
-func (d domain) expandUnary(n plan.Node) (plan.Node, []*expr.Column) {
+// expandInput expands the one input of n, and binds n to it.
+func (d domain) expandInput(n plan.Node) []*expr.Column {
 	input, values := d.expand(*n.Inputs()[0])
 	*n.Inputs()[0] = input
 	d.bind(n, values)
+	return values
+}
+
+func (d domain) expandUnary(n plan.Node) (plan.Node, []*expr.Column) {
+	values := d.expandInput(n)
 	keys := make([]expr.Expr, len(values))
 	for i, c := range values {
 		keys[i] = c

@@ -28,6 +28,7 @@ const (
 	arrayLength      = 8
 	recursionRounds  = 10
 	textWidth        = 16
+	sparseKeyFactor  = 8     // How far an integer key's range may overstate its number of values.
 	maxRows          = 1e100 // Keeps products of many tables finite.
 )
 
@@ -115,21 +116,49 @@ type estimator struct {
 	profiles map[plan.Node]profile
 	shared   map[*plan.Shared]*plan.Branch
 	joinRows map[plan.Node]float64 // From the join order search, which sees more than one join at a time.
+
+	// keyDomains holds the fewest rows of any table with a column of a given range.
+	// Columns of the very same range are taken to hold the same keys, however sparse.
+	keyDomains map[[2]float64]float64
 }
 
-func newEstimator() *estimator {
-	return &estimator{map[plan.Node]profile{}, map[*plan.Shared]*plan.Branch{}, map[plan.Node]float64{}}
+func newEstimator(root plan.Node) *estimator {
+	e := &estimator{
+		profiles: map[plan.Node]profile{}, shared: map[*plan.Shared]*plan.Branch{},
+		joinRows: map[plan.Node]float64{}, keyDomains: map[[2]float64]float64{},
+	}
+	plan.Walk(root, func(n plan.Node) {
+		e.noteShared(n)
+		if scan, ok := n.(*plan.Scan); ok {
+			for _, c := range tableProfile(scan.Table, scan.Fields, scan.Read).columns {
+				span := [2]float64{c.low, c.high}
+				if known := e.keyDomains[span]; c.ranged && (known == 0 || c.sourceRows < known) {
+					e.keyDomains[span] = c.sourceRows
+				}
+			}
+		}
+	})
+	return e
+}
+
+func (e *estimator) scanProfile(scan *plan.Scan) profile {
+	p := tableProfile(scan.Table, scan.Fields, scan.Read)
+	for id, c := range p.columns {
+		if fewest := e.keyDomains[[2]float64{c.low, c.high}]; c.ranged && fewest*sparseKeyFactor >= c.domain {
+			c.domain = min(c.domain, fewest)
+			p.columns[id] = c
+		}
+	}
+	return filtered(p, scan.Filters)
 }
 
 func (e *estimator) final(root plan.Node) *Estimates {
 	clear(e.profiles)
 	estimates := &Estimates{rows: map[plan.Node]float64{}}
-	plan.Walk(root, e.noteShared)
 	plan.Walk(root, func(n plan.Node) { estimates.rows[n] = e.profile(n).rows })
 	return estimates
 }
 
-// noteShared must see a node that shares rows before any reader of them is estimated.
 func (e *estimator) noteShared(n plan.Node) {
 	switch n := n.(type) {
 	case *plan.With:
@@ -157,7 +186,7 @@ func (e *estimator) profile(n plan.Node) profile {
 func (e *estimator) compute(n plan.Node) profile {
 	switch n := n.(type) {
 	case *plan.Scan:
-		return filtered(tableProfile(n.Table, n.Fields, n.Read), n.Filters)
+		return e.scanProfile(n)
 	case *plan.Values:
 		return newProfile(float64(len(n.Rows)))
 	case *plan.SharedScan:

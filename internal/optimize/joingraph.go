@@ -120,7 +120,7 @@ func (g *joinGraph) gather(n plan.Node, pending int) relationSet {
 
 func (g *joinGraph) addRelation(n plan.Node) relationSet {
 	own := relationSet(1) << len(g.relations)
-	n = g.orderJoins(n)
+	n = g.orderWithin(n)
 	g.relations = append(g.relations, relation{node: n})
 	for _, c := range n.Columns() {
 		g.owner[c.ID] = own
@@ -237,6 +237,9 @@ func (g *joinGraph) estimate() {
 		if c.share = all.share(c.test); c.operands[0] != 0 {
 			eq := c.test.(*expr.Compare)
 			c.share = 1 / keyValues(within(c.operands[0]), within(c.operands[1]), keyPair{eq.Left, eq.Right})
+		} else if _, ok := c.test.(*expr.Or); ok {
+			// What it implies about each relation has been counted there.
+			c.share = max(c.share, rangeShare)
 		}
 	}
 	g.findLinks()

@@ -29,14 +29,18 @@ var swapped = map[plan.JoinKind]plan.JoinKind{
 }
 
 // orderJoins chooses the order of every tree of joins, and the side of each join that is built.
-func (o *optimizer) orderJoins(n plan.Node) plan.Node {
+func (o *optimizer) orderJoins(root plan.Node) plan.Node {
+	o.estimator = newEstimator(root)
+	return o.orderWithin(root)
+}
+
+func (o *optimizer) orderWithin(n plan.Node) plan.Node {
 	if isReorderable(n) {
 		g := o.newJoinGraph(n)
 		return g.build(g.search())
 	}
-	o.estimator.noteShared(n)
 	for _, input := range n.Inputs() {
-		*input = o.orderJoins(*input)
+		*input = o.orderWithin(*input)
 	}
 	if j, ok := n.(*plan.Join); ok && j.Kind == plan.Full {
 		size := func(n plan.Node) float64 {

@@ -45,11 +45,15 @@ func extend(n plan.Node, defines ...plan.Define) plan.Node {
 
 // withNulls adds columns that are always NULL.
 func withNulls(n plan.Node, columns []*expr.Column) plan.Node {
+	return extend(n, nullDefines(columns)...)
+}
+
+func nullDefines(columns []*expr.Column) []plan.Define {
 	defines := make([]plan.Define, len(columns))
 	for i, c := range columns {
 		defines[i] = plan.Define{Column: c, Expr: expr.Null(c.Of)}
 	}
-	return extend(n, defines...)
+	return defines
 }
 
 // assign defines each of columns as the one at its place in from.

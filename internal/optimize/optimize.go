@@ -22,8 +22,8 @@ const rewriteRounds = 3
 
 type optimizer struct {
 	*plan.Query
-	estimator *estimator
-	err       error // The first failure. The pass that meets it runs on, and its plan is dropped.
+	estimator *estimator // Set once the rewrites are done.
+	err       error      // The first failure. The pass that meets it runs on, and its plan is dropped.
 }
 
 // A pass takes the plan's root and returns the new one.
@@ -64,7 +64,7 @@ func Query(q *plan.Query) (*Estimates, error) {
 }
 
 func run(q *plan.Query, afterPass func(name string) error) (*Estimates, error) {
-	o := &optimizer{Query: q, estimator: newEstimator()}
+	o := &optimizer{Query: q}
 	for _, p := range passes {
 		q.Root = p.run(o, q.Root)
 		if o.err != nil {

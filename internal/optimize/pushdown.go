@@ -13,11 +13,12 @@ import (
 // guard those after it. A column that a node's inputs lack belongs to a lateral
 // join above, and is as good as a constant.
 func (o *optimizer) pushConditions(root plan.Node) plan.Node {
-	p := pusher{wanted: map[*plan.Shared]*sharedDemand{}}
+	p := pusher{optimizer: o, wanted: map[*plan.Shared]*sharedDemand{}}
 	return p.push(root, nil)
 }
 
 type pusher struct {
+	*optimizer
 	wanted map[*plan.Shared]*sharedDemand
 }
 

@@ -139,8 +139,6 @@ func (p pusher) pushIntoJoin(j *plan.Join, conditions []expr.Expr) plan.Node {
 		j.Left, j.Right = p.push(j.Left, nil), p.push(j.Right, nil)
 		return filter(j, conditions)
 	}
-	left, right := outputOf(j.Left), outputOf(j.Right)
-	both := setOf(slices.Concat(j.Left.Columns(), j.Right.Columns())...)
 	added := setOf(j.Columns()[len(j.Left.Columns()):]...)
 	keepsLeft := j.Kind == plan.Left || j.Kind == plan.Single || j.Kind == plan.Mark
 	var toLeft, toRight, above []expr.Expr
@@ -153,8 +151,10 @@ func (p pusher) pushIntoJoin(j *plan.Join, conditions []expr.Expr) plan.Node {
 		}
 	}
 	toLeft = append(toLeft, impliedWithout(above, added)...)
-	result, above := asExistenceTest(j, above)
+	constants, above := p.asExistenceTest(j, above)
 
+	left, right := outputOf(j.Left), outputOf(j.Right)
+	both := setOf(slices.Concat(j.Left.Columns(), j.Right.Columns())...)
 	inferred := func() []expr.Expr {
 		return inferAcross(j.On, slices.Concat(factsOf(j.Left), factsOf(j.Right)), both)
 	}
@@ -168,30 +168,33 @@ func (p pusher) pushIntoJoin(j *plan.Join, conditions []expr.Expr) plan.Node {
 	toRight, j.On = split(j.On, func(c expr.Expr) bool { return isSafe(c) && right.covers(c) })
 	toRight = slices.Concat(toRight, keep(impliedWithout(j.On, left), right.covers), keep(inferred(), right.covers))
 	j.Right = p.push(j.Right, distinct(toRight))
-	return filter(result(), above)
+	return filter(extend(j, constants...), above)
 }
 
 // asExistenceTest makes j a semi or anti join if one of the conditions above it
-// only asks whether a left row has a match. It returns the other conditions, and
-// a function that restores j's former columns once its inputs are settled.
-func asExistenceTest(j *plan.Join, conditions []expr.Expr) (result func() plan.Node, rest []expr.Expr) {
+// only asks whether a left row has a match. It returns the values that the
+// columns which j loses must have had, and the other conditions.
+func (o *optimizer) asExistenceTest(j *plan.Join, conditions []expr.Expr) (constants []plan.Define, rest []expr.Expr) {
 	for i, c := range conditions {
 		kind, ok := existenceKind(j, c)
 		if !ok {
 			continue
 		}
-		rest = slices.Concat(conditions[:i], conditions[i+1:])
-		mark, unmatched := j.Mark, j.Right.Columns()
+		if j.Kind == plan.Mark {
+			constants = []plan.Define{{Column: j.Mark, Expr: expr.Bool(kind == plan.Semi)}}
+		} else {
+			padded := j.Right.Columns()
+			right := o.clone(plan.Branch{Input: j.Right, Columns: padded})
+			j.Right, j.On = right.Input, renaming(padded, right.Columns).applyAll(j.On)
+			constants = nullDefines(padded)
+		}
 		if j.Test != nil {
 			j.On = simplifyConditions(append(slices.Clip(j.On), j.Test))
 		}
 		j.Kind, j.Mark, j.Test = kind, nil, nil
-		if mark == nil {
-			return func() plan.Node { return withNulls(j, unmatched) }, rest
-		}
-		return func() plan.Node { return extend(j, plan.Define{Column: mark, Expr: expr.Bool(kind == plan.Semi)}) }, rest
+		return constants, slices.Concat(conditions[:i], conditions[i+1:])
 	}
-	return func() plan.Node { return j }, conditions
+	return nil, conditions
 }
 
 func existenceKind(j *plan.Join, c expr.Expr) (plan.JoinKind, bool) {

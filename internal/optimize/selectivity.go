@@ -17,9 +17,6 @@ const (
 	leastAntiShare = 0.2
 )
 
-// sparseKeyFactor is how far an integer key's range may overstate its number of values.
-const sparseKeyFactor = 8
-
 func filtered(input profile, conditions []expr.Expr) profile {
 	p := newProfile(input.rows, input)
 	p.rows = clampRows(p.rows * p.restrict(conditions))
@@ -138,14 +135,7 @@ func (c columnProfile) rangeShare(cmp *expr.Compare) float64 {
 // The smaller domain is taken to lie within the larger, and a filtered input to
 // hold values that the other has, as a year of dates does for a table of sales.
 func keyValues(left, right profile, key keyPair) float64 {
-	l, r := left.of(key.left), right.of(key.right)
-	smaller, larger := min(l.domain, r.domain), max(l.domain, r.domain)
-	if l.ranged && r.ranged && larger <= sparseKeyFactor*smaller {
-		// Two columns of much the same range hold the same values, however sparse.
-		if a, b := l.high-l.low, r.high-r.low; max(a, b) <= 1.25*min(a, b) {
-			return smaller
-		}
-	}
+	smaller := min(left.of(key.left).domain, right.of(key.right).domain)
 	return max(smaller, left.distinct(key.left), right.distinct(key.right))
 }
 

@@ -9,17 +9,6 @@ import (
 	"github.com/spillway-db/spillway/internal/types"
 )
 
-var (
-	negated = [...]expr.CompareOp{
-		expr.Eq: expr.Ne, expr.Ne: expr.Eq, expr.Lt: expr.Ge, expr.Le: expr.Gt, expr.Gt: expr.Le, expr.Ge: expr.Lt,
-		expr.NotDistinct: expr.Distinct, expr.Distinct: expr.NotDistinct,
-	}
-	mirrored = [...]expr.CompareOp{
-		expr.Eq: expr.Eq, expr.Ne: expr.Ne, expr.Lt: expr.Gt, expr.Le: expr.Ge, expr.Gt: expr.Lt, expr.Ge: expr.Le,
-		expr.NotDistinct: expr.NotDistinct, expr.Distinct: expr.Distinct,
-	}
-)
-
 // simplify returns an expression of the same value, NULL included, in a normal
 // form: constants folded and on the right, NOT at the leaves, AND and OR flat.
 func simplify(e expr.Expr) expr.Expr {
@@ -78,7 +67,7 @@ func negate(e expr.Expr) expr.Expr {
 	case *expr.IsNull:
 		return &expr.IsNull{Arg: e.Arg, Negated: !e.Negated}
 	case *expr.Compare:
-		return compare(negated[e.Op], e.Left, e.Right)
+		return compare(e.Op.Negate(), e.Left, e.Right)
 	case *expr.And:
 		return simplifyOr(negateAll(e.Args))
 	case *expr.Or:
@@ -176,7 +165,7 @@ func listedValues(e expr.Expr) (expr.Expr, []types.Value) {
 
 func simplifyCompare(e *expr.Compare) expr.Expr {
 	if isConst(e.Left) && !isConst(e.Right) {
-		e = &expr.Compare{Op: mirrored[e.Op], Left: e.Right, Right: e.Left}
+		e = &expr.Compare{Op: e.Op.Mirror(), Left: e.Right, Right: e.Left}
 	}
 	c, ok := e.Right.(*expr.Const)
 	switch {
