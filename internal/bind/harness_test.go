@@ -73,11 +73,8 @@ func bindText(t *testing.T, cat Catalog, env function.Env, text string) (*plan.Q
 	if err != nil {
 		return nil, err
 	}
-	c := checker{defined: map[*expr.Column]bool{}}
-	c.node(q.Root, nil)
-	c.require(setOf(nil, q.Root.Columns()), q.Output)
-	if c.problem != "" {
-		t.Errorf("%.200s: %s\n%s", text, c.problem, plan.Format(q.Root))
+	if err := plan.Validate(q); err != nil {
+		t.Errorf("%.200s: %v\n%s", text, err, plan.Format(q.Root))
 	}
 	return q, nil
 }
@@ -89,51 +86,6 @@ func mustBind(t *testing.T, cat Catalog, env function.Env, text string) *plan.Qu
 		t.Fatalf("%.200s: %v", text, err)
 	}
 	return q
-}
-
-// checker holds a plan to package plan's rules: a column has one definition, and is used only where it is available.
-type checker struct {
-	defined map[*expr.Column]bool
-	problem string
-}
-
-func setOf(base map[*expr.Column]bool, columns []*expr.Column) map[*expr.Column]bool {
-	set := maps.Clone(base)
-	for _, c := range columns {
-		put(&set, c, true)
-	}
-	return set
-}
-
-func (c *checker) require(available map[*expr.Column]bool, columns []*expr.Column) {
-	for _, column := range columns {
-		if !available[column] {
-			c.problem = fmt.Sprintf("column %s#%d is not available", column.Name, column.ID)
-		}
-	}
-}
-
-func (c *checker) node(n plan.Node, outer map[*expr.Column]bool) {
-	var below []*expr.Column
-	for i, input := range n.Inputs() {
-		if join, ok := n.(*plan.Join); ok && join.Lateral && i == 1 {
-			c.node(*input, setOf(outer, below))
-		} else {
-			c.node(*input, outer)
-		}
-		below = append(below, (*input).Columns()...)
-	}
-	c.require(setOf(outer, below), expr.Columns(plan.Exprs(n)...))
-	for _, b := range plan.Branches(n) {
-		c.require(setOf(nil, b.Input.Columns()), b.Columns)
-	}
-	passed := setOf(nil, below)
-	for _, column := range n.Columns() {
-		if !passed[column] && c.defined[column] {
-			c.problem = fmt.Sprintf("column %s#%d is defined twice", column.Name, column.ID)
-		}
-		c.defined[column] = true
-	}
 }
 
 var joinNames = map[plan.JoinKind]string{
