@@ -55,6 +55,7 @@ func (p *pages) open(w *workspace, g *rowGroup, l *leaf, chunk *meta.Chunk) {
 	p.next, p.unvisited, p.page, p.from, p.to, p.started = chunk.Offset(), chunk.Size, meta.Page{}, 0, 0, false
 	p.dictionary.found, p.dictionary.loaded, p.dictionary.nullable = false, false, false
 	p.in.Init(&w.source, w.window)
+	p.dictionary.in.Free()
 	p.dictionary.in.Init(&w.source, w.window)
 	p.definitions.held.Init(&w.source, 0)
 	p.repetitions.held.Init(&w.source, 0)

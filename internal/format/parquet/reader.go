@@ -114,7 +114,7 @@ func (s *scan) NewReader(parent *memory.Account, budget int64) (format.Reader, e
 	// Half of the budget is for the columns' windows, a quarter for long strings, and an eighth for vectors.
 	r.window = memory.FloorPow2(budget/2/int64(max(leaves, 1)), minWindow, maxWindow)
 	r.limit = int(min(max(budget/4, 64<<10), vector.MaxBytes))
-	r.slack = min(max(budget, int64(r.limit)), 8*vector.MaxBytes)
+	r.slack = min(max(budget/4, int64(r.limit)), 8*vector.MaxBytes)
 	r.batchRows = min(r.batchRows, memory.FloorPow2(budget/8/int64(max(rowBytes, 1)), 128, vector.MaxRows))
 	if err := mem.Reserve(int64(leaves * columnHeapBytes)); err != nil {
 		mem.Close()

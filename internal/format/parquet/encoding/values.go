@@ -1,6 +1,7 @@
 package encoding
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/spillway-db/spillway/internal/format/parquet/damage"
@@ -53,7 +54,7 @@ func (v *Values) Open(in *stream.Input, encoding meta.Encoding, count int) {
 		v.booleans.open(v, encoding, count)
 		v.active = &v.booleans
 	case encoding == meta.Plain && arrays:
-		v.arrays = plainArrays{v, in.Len()/max(count, 1) + 1}
+		v.arrays = plainArrays{Values: v, average: in.Len()/max(count, 1) + 1}
 		v.active = &v.arrays
 	case encoding == meta.Plain:
 		v.fixed = plainFixed{v}
@@ -150,7 +151,8 @@ func (p *plainFixed) fit(n, limit int) int                  { return p.fitFixed(
 // plainArrays are byte arrays that each follow their length.
 type plainArrays struct {
 	*Values
-	average int // Bytes for each value of the page.
+	average int  // Bytes for each value of the page.
+	fitted  bool // The window already holds the next values.
 }
 
 func (p *plainArrays) next(n int, sel []uint32) ([]byte, bool) {
@@ -163,7 +165,11 @@ func (p *plainArrays) next(n int, sel []uint32) ([]byte, bool) {
 	}
 	out := p.output(count)
 	// The views point into the window, so it must hold them all at once.
-	for want := min(n*p.average*9/8, vector.MaxBytes); ; {
+	want := min(n*p.average*9/8, vector.MaxBytes)
+	if p.fitted {
+		want, p.fitted = 0, false
+	}
+	for {
 		src := p.in.Peek(want)
 		var size int
 		if sel == nil {
@@ -216,14 +222,31 @@ func viewArrays(dst []vector.View, src []byte) int {
 		size := 4 + first.Len()
 		i, at = i+1, at+size
 		// While the lengths stay equal, the next value's place does not wait for this one's length.
-		for ; i < len(dst) && at < len(src) && lengthAt(src, at) == size-4; i, at = i+1, at+size {
-			dst[i] = viewAt(src, at)
+		if at < len(src) && lengthAt(src, at) == size-4 {
+			count := viewEqualArrays(dst[i:], src[at:], size)
+			i, at = i+count, at+count*size
 		}
 		if at > len(src) {
 			return overrun(src, at, size)
 		}
 	}
 	return at
+}
+
+// viewEqualArrays fills dst while the arrays that start in src take size bytes each, and returns how many did.
+func viewEqualArrays(dst []vector.View, src []byte, size int) int {
+	mask := inlineMasks[min(size-4, vector.MaxInline+1)]
+	var address, stride uint64 // Zero for strings that a view holds itself.
+	if size-4 > vector.MaxInline {
+		address, stride = uint64(uintptr(unsafe.Pointer(&src[0])))+4, uint64(size)
+	}
+	for i, at := 0, 0; i < len(dst); i, at, address = i+1, at+size, address+stride {
+		if at >= len(src) || lengthAt(src, at) != size-4 {
+			return i
+		}
+		dst[i] = vector.View{Head: load(src, at) & mask.Head, Tail: load(src, at+8)&mask.Tail | address}
+	}
+	return len(dst)
 }
 
 // overrun returns how many bytes the array that ends at end is known to need.
@@ -260,27 +283,42 @@ func pickArrays(dst []vector.View, src []byte, n int, sel []uint32) int {
 
 func (p *plainArrays) skip(n int) {
 	for n > 0 {
-		src, at := p.in.Need(4), 0
-		for ; n > 0 && at+4 <= len(src); n-- {
-			at += 4 + lengthAt(src, at)
-		}
-		p.in.Skip(at)
+		count, size := passArrays(p.in.Need(4), 0, n, math.MaxInt)
+		p.in.Skip(size)
+		n -= count
 	}
 }
 
 func (p *plainArrays) fit(n, limit int) int {
-	var src []byte
-	for i, at := 0, 0; i < n; i++ {
-		if at+4 > len(src) {
-			if src = p.in.Peek(at + 4); at+4 > len(src) {
+	p.fitted, limit = true, limit+4*n
+	for i, at := 0, 0; ; {
+		src := p.in.Peek(at + 4)
+		if i == n || at+4 > len(src) {
+			return n
+		}
+		count, end := passArrays(src, at, n-i, limit)
+		if count == 0 {
+			return i
+		}
+		i, at = i+count, end
+	}
+}
+
+// passArrays passes at most n arrays from src[at:] that end by limit. Only their lengths need be in src.
+func passArrays(src []byte, at, n, limit int) (count, end int) {
+	for last := len(src) - 4; count < n && at <= last; {
+		size := 4 + lengthAt(src, at)
+		for {
+			if at+size > limit {
+				return count, at
+			}
+			// As in viewArrays, equal lengths do not wait for each other.
+			if count, at = count+1, at+size; count == n || at > last || lengthAt(src, at) != size-4 {
 				break
 			}
 		}
-		if at += 4 + lengthAt(src, at); at > limit+4*n {
-			return i
-		}
 	}
-	return n
+	return count, at
 }
 
 type booleans struct {
