@@ -37,41 +37,28 @@ type wave struct {
 }
 
 // Drive runs source into out on as many workers as memory allows, and waits for them.
-func (q *Query) Drive(source Source, out *Pipe) (err error) {
+func (q *Query) Drive(source Source, out *Pipe) error {
 	w := &wave{Query: q, source: source}
 	w.ctx, w.fail = context.WithCancelCause(q.Ctx)
 	defer w.fail(nil)
-	defer Recover(&err)
-	defer memory.Catch(&err)
-
 	for p := out; p != nil; p = p.next {
 		w.pipes = append(w.pipes, p)
-		if p.step.End != nil {
-			defer p.step.End()
-		}
-		if p.step.Begin != nil {
-			if err := q.compute(p.step.Stats, p.step.Begin); err != nil {
-				return err
-			}
-		}
+		p.step.Holding.Use()
 	}
 	defer func() {
 		for _, account := range w.accounts {
 			account.Close()
 		}
 	}()
-	return w.run(w.divideMemory(q.grant.Size() - out.held()))
+	return w.run(w.divideMemory(q.grant.Size() - q.held))
 }
 
-// compute runs f on the calling goroutine as a worker would: with a token, and timed.
-func (q *Query) compute(stats *opstats.Node, f func() error) (err error) {
+// compute runs f with a token, and turns its panics into errors.
+func (q *Query) compute(f func() error) (err error) {
 	q.scheduler.acquire()
 	defer q.scheduler.release()
 	defer Recover(&err)
 	defer memory.Catch(&err)
-	var clock worker
-	clock.switchTo(stats)
-	defer clock.switchTo(nil)
 	return f()
 }
 
@@ -111,17 +98,17 @@ func (w *wave) run(workers int) error {
 	var serial []*meter
 	if parallel < len(w.pipes) {
 		w.attempt(func() (err error) {
-			if serial, err = w.open(&worker{wave: w}, parallel, len(w.pipes), nil); err == nil {
+			if serial, err = w.open(w.newWorker(), parallel, len(w.pipes), nil); err == nil {
 				w.gate = newGate(w, serial[0], workers)
 			}
 			return err
 		})
 	}
 	var group sync.WaitGroup
-	for id := 1; id < workers; id++ {
-		group.Go(func() { w.attempt(func() error { return w.work(id, parallel) }) })
+	for range workers - 1 {
+		group.Go(func() { w.attempt(func() error { return w.work(parallel) }) })
 	}
-	w.attempt(func() error { return w.work(0, parallel) })
+	w.attempt(func() error { return w.work(parallel) })
 	group.Wait()
 	w.attempt(func() error { return w.finish(serial, nil) })
 	return w.stopAt(0)
@@ -130,7 +117,7 @@ func (w *wave) run(workers int) error {
 // attempt runs f unless the wave has failed, and fails the wave if f does.
 func (w *wave) attempt(f func() error) {
 	if w.ctx.Err() == nil {
-		if err := w.compute(nil, f); err != nil {
+		if err := w.compute(f); err != nil {
 			w.fail(err)
 		}
 	}
@@ -167,7 +154,9 @@ func (w *wave) open(on *worker, from, to int, last *meter) ([]*meter, error) {
 		step := w.pipes[place].step
 		m := &meter{task: w.newTask(on, place, step.Stats), stats: step.Stats, producer: w.producerOf(place)}
 		var err error
-		if m.consumer, err = step.Open(m.task, next); err != nil {
+		on.switchTo(step.Stats)
+		m.consumer, err = step.Open(m.task, next)
+		if on.switchTo(nil); err != nil {
 			return nil, err
 		}
 		chain[place-from], next = m, m
@@ -188,8 +177,8 @@ func (w *wave) producerOf(place int) *opstats.Node {
 }
 
 // work is one worker's life. The steps from place parallel on lie behind the gate.
-func (w *wave) work(id, parallel int) error {
-	on := &worker{wave: w, id: id}
+func (w *wave) work(parallel int) error {
+	on := w.newWorker()
 	var last *meter
 	if w.gate != nil {
 		last = &meter{task: w.newTask(on, parallel, w.pipes[parallel].step.Stats)}
@@ -200,10 +189,13 @@ func (w *wave) work(id, parallel int) error {
 	if err != nil {
 		return err
 	}
+	var head Consumer
+	if len(chain) > 0 {
+		head = chain[0]
+	}
 	on.switchTo(w.source.Stats)
-	on.yielded = on.since
 	defer on.switchTo(nil)
-	return w.finish(chain, w.source.Produce(w.newTask(on, -1, w.source.Stats), chain[0]))
+	return w.finish(chain, w.source.Produce(w.newTask(on, -1, w.source.Stats), head))
 }
 
 // finish finishes the consumers of chain in turn, after their input ended with

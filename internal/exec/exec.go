@@ -9,8 +9,8 @@
 // a pipe may see many waves, one after another: a union sends one for each branch.
 //
 // The driver owns timing, row counts, cancellation, panics and each worker's
-// memory. Between waves an operator holds only unpinned pages, so a query's
-// floor is that of one pipeline however large its plan is.
+// memory. Between waves an operator keeps only unpinned pages, or a Holding that
+// it was allowed, so a query's floor is that of one pipeline however large its plan is.
 package exec
 
 import (
@@ -70,13 +70,8 @@ type Step struct {
 	// Elastic asks for a share of the query's memory, as Task.Budget.
 	Elastic bool
 
-	// Held is what the step pins, over all workers, apart from that. See Query.Hold.
-	Held int64
-
-	// Begin and End, if set, bracket each wave that reaches the step. End is called
-	// whenever Begin was, even if either it or the wave failed.
-	Begin func() error
-	End   func()
+	// Holding is what the step pins apart from that, from its first wave on. It may be nil.
+	Holding *Holding
 
 	// Open returns a worker's consumer. next is nil at the end of a pipe, and ignores empty batches.
 	Open func(t *Task, next Consumer) (Consumer, error)
@@ -87,6 +82,9 @@ type Pipe struct {
 	step Step
 	next *Pipe
 }
+
+// Behind returns the pipe of step followed by p.
+func (p *Pipe) Behind(step Step) *Pipe { return &Pipe{step, p} }
 
 // Source starts a pipeline.
 type Source struct {
@@ -139,6 +137,7 @@ type Query struct {
 	scheduler *Scheduler
 	grant     *memory.Grant
 	admitted  int64 // The grant's size at admission.
+	held      int64 // By the holdings in use.
 }
 
 // NewQuery starts an execution whose widest batch takes rowWidth bytes a row.
@@ -168,32 +167,9 @@ func (q *Query) Account(stats *opstats.Node) *memory.Account {
 	return q.grant.Account(name, stats)
 }
 
-// Hold reports whether a step in front of out may keep n bytes pinned while
-// its waves run, leaving the rest of the pipeline room to work. If so, the step
-// declares them as Held, and calls release after its Feed. If not, the operator
-// must end the pipeline instead.
-func (q *Query) Hold(out *Pipe, n int64) (release func(), ok bool) {
-	switch {
-	case q.grant.SpillsAlways():
-		return nil, false
-	case q.grant.Size()-out.held()-n >= q.admitted/2:
-		return func() {}, true
-	case q.grant.TryGrow(n):
-		return func() { q.grant.Shrink(n) }, true
-	}
-	return nil, false
-}
-
-func (p *Pipe) held() (n int64) {
-	for ; p != nil; p = p.next {
-		n += p.step.Held
-	}
-	return n
-}
-
 // Feed runs input into step, and what that pushes into out.
 func (q *Query) Feed(input Node, step Step, out *Pipe) error {
-	pipe := &Pipe{step, out}
+	pipe := out.Behind(step)
 	err := input.Run(q, pipe)
 	if stop, ok := errors.AsType[*enough](err); ok && stop.at == pipe {
 		return nil

@@ -2,6 +2,8 @@ package exec
 
 import (
 	"context"
+	"iter"
+	"sync/atomic"
 	"time"
 
 	"github.com/spillway-db/spillway/internal/memory"
@@ -30,12 +32,13 @@ var epoch = time.Now()
 // worker is what the tasks of one chain of consumers share.
 type worker struct {
 	wave    *wave
-	id      int
 	door    *door         // Its way into the wave's gate, if there is one.
 	current *opstats.Node // The operator that is using its time.
 	since   time.Duration
 	yielded time.Duration
 }
+
+func (w *wave) newWorker() *worker { return &worker{wave: w, yielded: time.Since(epoch)} }
 
 // switchTo charges the time that has passed to the current operator, and returns that.
 func (w *worker) switchTo(next *opstats.Node) *opstats.Node {
@@ -90,4 +93,15 @@ func (t *Task) Morsel(n int) error {
 		return door.startMorsel(n)
 	}
 	return nil
+}
+
+// Claims yields numbers below n that no other user of next has had: one worker's share of a source's morsels.
+func Claims(next *atomic.Int64, n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for {
+			if i := int(next.Add(1)) - 1; i >= n || !yield(i) {
+				return
+			}
+		}
+	}
 }

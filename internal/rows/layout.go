@@ -85,6 +85,12 @@ func (l *Layout) place(t types.Type) int {
 // Offset returns where a column lies in a row.
 func (l *Layout) Offset(column int) int { return l.fields[column].offset }
 
+// IsNull reports whether a column of a row is NULL.
+func (l *Layout) IsNull(row Ref, column int) bool {
+	f := &l.fields[column]
+	return *At[byte](row, f.nullAt)&f.nullBit != 0
+}
+
 // Views returns the offsets of the row's views. The caller must not change them.
 func (l *Layout) Views() []int { return l.views }
 

@@ -24,7 +24,7 @@ type Partitions struct {
 // Partition is the rows of one range of hashes, in unpinned pages.
 type Partition struct {
 	Pages       *memory.Pages
-	Rows, Bytes atomic.Int64
+	Rows, Bytes atomic.Int64 // Bytes is what the pages take in memory.
 }
 
 // NewPartitions returns count empty partitions whose pages belong to mem.
@@ -149,7 +149,7 @@ func (w *Writer) seal(part int) error {
 	w.pages[part].page, w.cursors[part] = nil, cursor{}
 	used := int(c.next - RefOf(page))
 	to.Rows.Add(int64(c.rows))
-	to.Bytes.Add(int64(used))
+	to.Bytes.Add(int64(cap(page) + memory.PageOverhead))
 	if err := to.Pages.Append(w.mem, page[:used+Slack], int(c.rows)); err != nil || !w.Spill {
 		return err
 	}
@@ -166,20 +166,50 @@ func (w *Writer) Flush() error {
 	return nil
 }
 
-// Walk fills refs with the rows that lie end to end from first on, as in a page, and returns the one after.
-func (l *Layout) Walk(first Ref, refs []Ref) Ref {
-	if len(l.views) == 0 {
-		for i := range refs {
-			refs[i] = first
-			first += Ref(l.Width)
+// EachRows lends visit the count rows of a page, at most len(refs) at a time, in refs.
+func (l *Layout) EachRows(page []byte, count int, refs []Ref, visit func(rows []Ref) error) error {
+	for next := RefOf(page); count > 0; count -= len(refs) {
+		rows := refs[:min(count, len(refs))]
+		if len(l.views) == 0 {
+			for i := range rows {
+				rows[i] = next
+				next += Ref(l.Width)
+			}
+		} else {
+			for i := range rows {
+				rows[i] = next
+				next += Ref(l.Size(next))
+			}
 		}
-		return first
+		if err := visit(rows); err != nil {
+			return err
+		}
 	}
-	for i := range refs {
-		refs[i] = first
-		first += Ref(l.Size(first))
+	return nil
+}
+
+// Scan is Drain, but leaves the rows in place. changes says that visit writes to them.
+func (p *Partitions) Scan(i int, changes bool, refs []Ref, visit func(rows []Ref) error) error {
+	pages := p.parts[i].Pages
+	for n := range pages.Len() {
+		page, count, err := pages.Pin(n)
+		if err != nil {
+			return err
+		}
+		err = p.Layout.EachRows(page, count, refs, visit)
+		if pages.Unpin(n, changes); err != nil {
+			return err
+		}
 	}
-	return first
+	return nil
+}
+
+// Total returns the rows and bytes of all partitions.
+func (p *Partitions) Total() (rows, bytes int64) {
+	for i := range p.parts {
+		rows, bytes = rows+p.parts[i].Rows.Load(), bytes+p.parts[i].Bytes.Load()
+	}
+	return rows, bytes
 }
 
 // Drain empties partition i through visit, which borrows at most len(refs) rows
@@ -188,15 +218,11 @@ func (p *Partitions) Drain(i int, mem *memory.Account, refs []Ref, visit func(ro
 	pages := p.parts[i].Pages
 	defer pages.Release()
 	for n := range pages.Len() {
-		page, left, err := pages.Take(n, mem)
+		page, count, err := pages.Take(n, mem)
 		if err != nil {
 			return err
 		}
-		for next := RefOf(page); left > 0 && err == nil; left -= len(refs) {
-			rows := refs[:min(left, len(refs))]
-			next = p.Layout.Walk(next, rows)
-			err = visit(rows)
-		}
+		err = p.Layout.EachRows(page, count, refs, visit)
 		if mem.Free(page); err != nil {
 			return err
 		}

@@ -27,27 +27,31 @@ func BloomTakes(t types.Type) bool {
 	return s == types.StoreInt32 || s == types.StoreInt64 || s == types.StoreView && !t.ComparesByKey()
 }
 
-// NewBloom returns an empty set for count values, or nil if it would take more
-// than maxBytes of mem. least and most are the bounds of integers, and nil for strings.
-func NewBloom(count int64, least, most *types.Value, maxBytes int64, mem *memory.Account) (*Bloom, error) {
+// BloomBytes returns the size of a set of count values. least and most are the bounds of integers, and nil for strings.
+func BloomBytes(count int64, least, most *types.Value) int64 {
+	size, _ := bloomShape(count, least, most)
+	return size / 8
+}
+
+func bloomShape(count int64, least, most *types.Value) (bits int64, exact bool) {
 	const cachedBits = 8 << 20
-	b, size := &Bloom{}, uint64(memory.FloorPow2(2*count*bitsPerValue, 512, 1<<40))
+	bits = int64(memory.FloorPow2(2*count*bitsPerValue, 512, 1<<40))
 	if least != nil {
-		span := uint64(most.Int64() - least.Int64())
-		if span < min(max(2*size, cachedBits), uint64(maxBytes)*8) {
-			b.exact, b.least, size = true, least.Int64(), span&^63+64
+		if span := uint64(most.Int64() - least.Int64()); span < uint64(max(2*bits, cachedBits)) {
+			return int64(span&^63) + 64, true
 		}
 	}
-	if size/8 > uint64(maxBytes) {
-		return nil, nil
-	}
-	block, err := mem.Alloc(int(size / 8))
-	if err != nil {
-		return nil, err
-	}
+	return bits, false
+}
+
+// NewBloom returns an empty set in block, which has BloomBytes for the same arguments.
+func NewBloom(block []byte, count int64, least, most *types.Value) *Bloom {
 	clear(block)
-	b.words = memory.As[uint64](block)
-	return b, nil
+	b := &Bloom{words: memory.As[uint64](block)}
+	if _, b.exact = bloomShape(count, least, most); b.exact {
+		b.least = least.Int64()
+	}
+	return b
 }
 
 // locate returns the word of a hash, and its three bits there.
@@ -60,7 +64,7 @@ func hashInteger(x int64) uint64 {
 	return hi ^ lo
 }
 
-// Add adds the values of the flat vector v, which has no NULLs. It is not safe for concurrent use.
+// Add adds the values of the flat vector v. A NULL may add a zero. It is not safe for concurrent use.
 func (b *Bloom) Add(v *vector.Vector) {
 	switch {
 	case v.HasViews():
@@ -78,12 +82,11 @@ func (b *Bloom) Add(v *vector.Vector) {
 
 func addIntegers[T int32 | int64](b *Bloom, values []T) {
 	for _, value := range values {
-		if b.exact {
-			bit := uint64(int64(value) - b.least)
-			b.words[bit>>6] |= 1 << (bit & 63)
-		} else {
+		if !b.exact {
 			word, mask := b.locate(hashInteger(int64(value)))
 			*word |= mask
+		} else if bit := uint64(int64(value) - b.least); bit>>6 < uint64(len(b.words)) {
+			b.words[bit>>6] |= 1 << (bit & 63)
 		}
 	}
 }

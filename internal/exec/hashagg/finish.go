@@ -16,17 +16,14 @@ func (r *run) source(g *grouping, l *level) exec.Source {
 	return exec.Source{Stats: r.Stats, Workers: len(spans), Elastic: true, Produce: func(t *exec.Task, out exec.Consumer) error {
 		f := &finisher{run: r, folder: newFolder(g, newWorkspace(t)), input: make([]rows.Ref, t.BatchRows)}
 		f.emitter = r.newEmitter(f.folder, out)
-		for {
-			n := int(next.Add(1)) - 1
-			if n >= len(spans) {
-				return nil
-			}
+		for n := range exec.Claims(&next, len(spans)) {
 			if err := f.finish(l, spans[n]); errors.Is(err, errTruncated) {
 				return nil
 			} else if err != nil {
 				return err
 			}
 		}
+		return nil
 	}}
 }
 

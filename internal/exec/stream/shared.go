@@ -42,7 +42,7 @@ func From(rows *spool.Spool, stats *opstats.Node) exec.Source {
 	return exec.Source{Stats: stats, Workers: pages, Ordered: true, Produce: func(t *exec.Task, out exec.Consumer) error {
 		reader := rows.NewReader(t.Mem)
 		defer reader.Close()
-		for page := int(next.Add(1)) - 1; page < pages; page = int(next.Add(1)) - 1 {
+		for page := range exec.Claims(&next, pages) {
 			if err := t.Morsel(page); err != nil {
 				return err
 			}
