@@ -47,9 +47,7 @@ func (f *frame) containsAny(array expr.Expr, values []expr.Expr, pos int) expr.E
 	if len(values) == 1 {
 		return f.call("array_contains", pos, array, values[0])
 	}
-	return f.anyElement(array, pos, func(element expr.Expr) expr.Expr {
-		return must(expr.NewIn(f.env, element, values, f.at(pos)))
-	})
+	return f.call("array_has_any", pos, array, f.call("array_value", pos, values...))
 }
 
 // anyElement is the three-valued OR of a test over an array's elements, or NULL for a NULL array.

@@ -70,6 +70,7 @@ var exprTrees = [][2]string{
 	{`f(DISTINCT a, n := 1 ORDER BY b DESC NULLS LAST)`,
 		`Call{Name:f Args:[a] Named:[NamedArg{Name:n Value:1}] Distinct OrderBy:[OrderItem{Expr:b Desc Nulls:2}]}`},
 	{`f(1) WITHIN GROUP (ORDER BY a)`, `Call{Name:f Args:[1] WithinGroup:[OrderItem{Expr:a}]}`},
+	{`lag(f(a) IGNORE NULLS) OVER w`, `Call{Name:lag Args:[Call{Name:f Args:[a]}] IgnoreNulls Over:Window{Base:w}}`},
 	{`lag(a IGNORE NULLS) OVER w`, `Call{Name:lag Args:[a] IgnoreNulls Over:Window{Base:w}}`},
 	{`f() OVER (w PARTITION BY a ORDER BY b GROUPS BETWEEN 1 PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE TIES)`,
 		`Call{Name:f Over:Window{Base:w PartitionBy:[a] OrderBy:[OrderItem{Expr:b}] ` +

@@ -30,7 +30,10 @@ func (p *parser) call(at At, name string) Expr {
 		c.Filter = p.expr()
 		p.expect(")")
 	}
-	p.nullTreatment(c)
+	// In lag(f(x) IGNORE NULLS) the words are lag's, not f's.
+	if p.next.key == "NULLS" && p.peek(2).key == "OVER" {
+		p.nullTreatment(c)
+	}
 	if p.accept("OVER") {
 		if p.is("(") {
 			c.Over = p.window()
