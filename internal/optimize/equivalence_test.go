@@ -173,7 +173,7 @@ func (g *generator) value(scope []string, depth int) string {
 	case n == 4 && depth > 0:
 		return fmt.Sprintf(g.one("(SELECT count(*) FROM (%s))", "(SELECT max(a) FROM (%s))", "(SELECT min(a) + count(b) FROM (%s))",
 			"(SELECT b FROM (%s) ORDER BY a, b LIMIT 1)", "(SELECT count(*) FROM (%s) HAVING count(*) < 2)",
-"(SELECT max(b) FROM (%s) WHERE a = 1 GROUP BY a)"),
+			"(SELECT max(b) FROM (%s) WHERE a = 1 GROUP BY a)"),
 			g.query(scope, depth-1))
 	}
 	return g.column(scope)

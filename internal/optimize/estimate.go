@@ -173,7 +173,7 @@ func (e *estimator) profile(n plan.Node) profile {
 	if !ok {
 		p = e.compute(n)
 		// A column without a profile would seem to have the values of whichever rows it is later found in.
-		for _, c := range n.Columns() {
+		for _, c := range appendOutput(nil, n) {
 			if _, ok := p.columns[c.ID]; !ok {
 				p.columns[c.ID] = p.of(c)
 			}

@@ -15,7 +15,21 @@ func setOf(columns ...*expr.Column) columnSet {
 	return s
 }
 
-func outputOf(n plan.Node) columnSet { return setOf(n.Columns()...) }
+func outputOf(nodes ...plan.Node) columnSet {
+	var columns []*expr.Column
+	for _, n := range nodes {
+		columns = appendOutput(columns, n)
+	}
+	return setOf(columns...)
+}
+
+// appendOutput appends n.Columns, without the copy that it makes at each join of a deep tree.
+func appendOutput(columns []*expr.Column, n plan.Node) []*expr.Column {
+	if j, ok := n.(*plan.Join); ok && j.Kind <= plan.Single {
+		return appendOutput(appendOutput(columns, j.Left), j.Right)
+	}
+	return append(columns, n.Columns()...)
+}
 
 func (s columnSet) add(columns ...*expr.Column) {
 	for _, c := range columns {

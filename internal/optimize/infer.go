@@ -131,14 +131,14 @@ func factsThrough(defines []plan.Define, facts []expr.Expr) (above []expr.Expr) 
 }
 
 // inferAcross returns the new facts that follow when the equalities among
-// conditions carry facts, known or among conditions, to other local columns.
-func inferAcross(conditions, known []expr.Expr, local columnSet) (inferred []expr.Expr) {
+// conditions carry facts, known or among conditions, to other columns.
+func inferAcross(conditions, known []expr.Expr) (inferred []expr.Expr) {
 	equals := map[expr.ColumnID][]*expr.Column{}
 	for _, c := range conditions {
 		if eq, ok := asEquality(c); ok {
 			a, aOK := eq.Left.(*expr.Column)
 			b, bOK := eq.Right.(*expr.Column)
-			if aOK && bOK && local[a.ID] && local[b.ID] {
+			if aOK && bOK {
 				equals[a.ID], equals[b.ID] = append(equals[a.ID], b), append(equals[b.ID], a)
 			}
 		}

@@ -53,7 +53,7 @@ func (p pusher) push(n plan.Node, conditions []expr.Expr) plan.Node {
 	case *plan.SharedScan:
 		if demand := p.wanted[n.Shared]; demand != nil {
 			own := outputOf(n)
-			usable := keep(conditions, func(c expr.Expr) bool { return isSafe(c) && own.covers(c) })
+			usable := keep(conditions, func(c expr.Expr) bool { return isSafe(c) && own.covers(c) && sizeOf(c) <= maxInlinedSize })
 			source := renaming(n.Output, pick(demand.columns, n.Fields))
 			demand.byReaders = append(demand.byReaders, source.apply(allOf(usable)))
 		}

@@ -42,7 +42,7 @@ func (p pusher) pushIntoInnerJoins(root *plan.Join, conditions []expr.Expr) plan
 	for _, input := range inputs {
 		known = append(known, factsOf(input)...)
 	}
-	moving = append(moving, inferAcross(moving, known, outputOf(root))...)
+	moving = append(moving, keep(inferAcross(moving, known), outputOf(root).covers)...)
 	for _, c := range above {
 		moving = append(moving, impliedForEach(c, inputs)...)
 	}
@@ -139,7 +139,10 @@ func (p pusher) pushIntoJoin(j *plan.Join, conditions []expr.Expr) plan.Node {
 		j.Left, j.Right = p.push(j.Left, nil), p.push(j.Right, nil)
 		return filter(j, conditions)
 	}
-	added := setOf(j.Columns()[len(j.Left.Columns()):]...)
+	added := outputOf(j.Right)
+	if j.Kind == plan.Mark {
+		added.add(j.Mark)
+	}
 	keepsLeft := j.Kind == plan.Left || j.Kind == plan.Single || j.Kind == plan.Mark
 	var toLeft, toRight, above []expr.Expr
 	for _, c := range conditions {
@@ -154,9 +157,8 @@ func (p pusher) pushIntoJoin(j *plan.Join, conditions []expr.Expr) plan.Node {
 	constants, above := p.asExistenceTest(j, above)
 
 	left, right := outputOf(j.Left), outputOf(j.Right)
-	both := setOf(slices.Concat(j.Left.Columns(), j.Right.Columns())...)
 	inferred := func() []expr.Expr {
-		return inferAcross(j.On, slices.Concat(factsOf(j.Left), factsOf(j.Right)), both)
+		return inferAcross(j.On, slices.Concat(factsOf(j.Left), factsOf(j.Right)))
 	}
 	if j.Kind == plan.Semi {
 		var own []expr.Expr

@@ -19,7 +19,7 @@ func (o *optimizer) relaxSubqueryJoins(root plan.Node) plan.Node {
 		switch {
 		case j.Kind == plan.Single && len(j.On) == 0 && !hasOneRow(j.Left):
 			// The value is the same for every left row, so it is found once and can join early.
-			j.Right = &plan.Join{Kind: plan.Single, Left: oneRow(), Right: j.Right, Pos: j.Pos}
+			j.Right = &plan.Join{Kind: plan.Single, Left: oneRow(), Right: &plan.Limit{Input: j.Right, Count: 2}, Pos: j.Pos}
 			j.Kind = plan.Inner
 		case j.Kind == plan.Mark && j.Test != nil && !threeValued[j.Mark.ID]:
 			j.On, j.Test = simplifyConditions(append(slices.Clip(j.On), j.Test)), nil
