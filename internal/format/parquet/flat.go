@@ -22,7 +22,7 @@ type flatColumn struct {
 }
 
 func newFlatColumn(w *workspace, t types.Type) *flatColumn {
-	return &flatColumn{typ: t, piece: vector.New(t, w.mem), pages: pages{workspace: w}}
+	return &flatColumn{typ: t, piece: vector.New(t, w.mem), joined: vector.New(t, w.mem), pages: pages{workspace: w}}
 }
 
 func (c *flatColumn) open(g *rowGroup, n *node, chunks []meta.Chunk) {
@@ -56,7 +56,7 @@ func (c *flatColumn) prepare(row int64, rows, limit int) int {
 		}
 		c.hold(c.decode(rows, nil), row)
 	}
-	if rows = min(rows, c.prepared(row)); c.stage.rows.Form() != vector.Dictionary || !c.piece.HasViews() {
+	if rows = min(rows, c.prepared(row)); c.stage.rows.Form() != vector.Dictionary {
 		return rows
 	}
 	codes, entries := c.stage.rows.Codes()
@@ -96,9 +96,6 @@ func (c *flatColumn) plan(row int64, rows, limit int) (_ int, measure bool) {
 func (c *flatColumn) read(row int64, rows int, sel []uint32) *vector.Vector {
 	switch {
 	case sel != nil && len(sel) == 0:
-		if c.joined == nil {
-			c.joined = vector.New(c.typ, c.mem)
-		}
 		c.joined.Reset(0)
 		return c.joined
 	case c.prepared(row) > 0:
@@ -213,9 +210,6 @@ func spread[T any](dst, values []T, valid vector.Bitmap, null T) {
 
 // join reads rows that lie in several pages. They keep their codes if all the pages have them.
 func (c *flatColumn) join(row int64, rows int, sel []uint32) *vector.Vector {
-	if c.joined == nil {
-		c.joined = vector.New(c.typ, c.mem)
-	}
 	total := rows
 	if sel != nil {
 		total = len(sel)

@@ -178,7 +178,7 @@ func (p *pages) loadDictionary() {
 		damage.Fail("a dictionary is too small for its %d values", n)
 	}
 	if d.entries == nil {
-		d.entries, p.converted = vector.New(l.typ, p.mem), vector.New(l.typ, p.mem)
+		d.entries = vector.New(l.typ, p.mem)
 	}
 	if d.nullable {
 		d.entries.Reset(n + 1)

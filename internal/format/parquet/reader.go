@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/format"
@@ -9,6 +10,7 @@ import (
 	"github.com/spillway-db/spillway/internal/format/parquet/meta"
 	"github.com/spillway-db/spillway/internal/format/parquet/stream"
 	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
@@ -106,7 +108,11 @@ func (s *scan) NewReader(parent *memory.Account, budget int64) (format.Reader, e
 		} else {
 			r.columns = append(r.columns, newFlatColumn(&r.workspace, n.typ))
 		}
-		if r.chunks = append(r.chunks, make([]meta.Chunk, n.to-n.from)); n.children != nil || n.typ.Width() == 16 && s.first.schema.leaves[n.from].Physical >= meta.ByteArray {
+		chunks := make([]meta.Chunk, n.to-n.from)
+		if earlier := slices.Index(s.spec.Fields[:i], field); earlier >= 0 {
+			chunks = r.chunks[earlier]
+		}
+		if r.chunks = append(r.chunks, chunks); n.typ.Storage() == types.StoreView {
 			r.varying = append(r.varying, i)
 		}
 		leaves, rowBytes = leaves+n.to-n.from, rowBytes+(n.to-n.from)*(n.typ.Width()+4)
@@ -167,20 +173,9 @@ func (r *reader) openFile(f *file) {
 	r.file, r.byLeaf = f, make([]*meta.Chunk, len(f.schema.leaves))
 	for i, chunks := range r.chunks {
 		for k := range chunks {
-			if earlier := r.byLeaf[r.node(i).from]; k == 0 && earlier != nil {
-				r.chunks[i] = r.chunks[r.firstColumnOf(i)] // The field is read twice.
-				break
-			}
 			r.byLeaf[r.node(i).from+k] = &chunks[k]
 		}
 	}
-}
-
-func (r *reader) firstColumnOf(column int) (first int) {
-	for r.spec.Fields[first] != r.spec.Fields[column] {
-		first++
-	}
-	return first
 }
 
 func (r *reader) closeFile() {

@@ -1,9 +1,12 @@
 package parquet
 
 import (
+	"encoding/binary"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -193,4 +196,52 @@ func TestChangedFile(t *testing.T) {
 	}
 	_, err := readAll(table, nil)
 	checkError(t, err, path, "changed")
+}
+
+func TestLargeFooterIsNotKept(t *testing.T) {
+	const columns, groups = 1000, 300
+	footer := meta.Footer{Schema: []meta.Element{{Physical: meta.Group, Children: columns}}}
+	group := meta.AppendGroupStart(nil, columns)
+	for i := range columns {
+		footer.Schema = append(footer.Schema, meta.Element{Name: fmt.Sprint("c", i), Physical: meta.Int32})
+		bound := binary.LittleEndian.AppendUint32(nil, uint32(i))
+		stats := meta.Statistics{Min: bound, Max: bound, HasMin: true, HasMax: true}
+		group = meta.AppendChunk(group, &meta.Chunk{Physical: meta.Int32, Values: 10, Statistics: stats}, []string{"c"})
+	}
+	content := meta.AppendFooterStart([]byte(meta.Magic), &footer, 10*groups, groups)
+	content = meta.AppendFooterEnd(append(content, slices.Repeat(meta.AppendGroupEnd(group, 10, 0), groups)...), &footer)
+	path := saveBytes(t, append(binary.LittleEndian.AppendUint32(content, uint32(len(content)-4)), meta.Magic...))
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	skipped := 0
+	spec := format.ScanSpec{Fields: []int{777, 777}, Skip: func(bounds func(int) format.Bounds) bool {
+		skipped += int(bounds(0).Max.Int64() + bounds(1).Min.Int64())
+		return true
+	}}
+	err := eachWindow(mustOpen(t, path), spec, nil, testBudget, nil)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || skipped != 2*777*groups || allocated > 3<<20 {
+		t.Errorf("allocated %d bytes, and the bounds sum to %d: %v", allocated, skipped, err)
+	}
+}
+
+func TestRareScalars(t *testing.T) {
+	for _, c := range []struct {
+		element      meta.Element
+		stored, want string
+	}{
+		{meta.Element{Physical: meta.Int96}, "\x00\xca\x9a\x3b\x00\x00\x00\x00\x8d\x3d\x25\x00", "1970-01-02 00:00:01"},
+		{meta.Element{Physical: meta.Int64, Annotation: meta.Annotation{Logical: meta.Timestamp, Unit: meta.Nanos}}, strings.Repeat("\xff", 8), "1969-12-31 23:59:59.999999"},
+		{meta.Element{Physical: meta.Int32, Annotation: meta.Annotation{Logical: meta.Time, Unit: meta.Millis}}, "\xe9\x03\x00\x00", "00:00:01.001"},
+		{meta.Element{Physical: meta.FixedBytes, Length: 2, Annotation: meta.Annotation{Logical: meta.Float16}}, "\x00\xc1", "-2.5"},
+		{meta.Element{Physical: meta.FixedBytes, Length: 3, Annotation: meta.Annotation{Logical: meta.Decimal}, Precision: 6, Scale: 2}, "\xff\xff\x85", "-1.23"},
+		{meta.Element{Physical: meta.ByteArray, Annotation: meta.Annotation{Logical: meta.Decimal}, Precision: 50, Scale: 4}, "\x85", "-0.0123"},
+	} {
+		l := &leaf{Element: c.element}
+		l.resolve("", false)
+		if got, err := l.boundValue([]byte(c.stored)); err != nil || got.String() != c.want {
+			t.Errorf("got %s, want %s: %v", got, c.want, err)
+		}
+	}
 }

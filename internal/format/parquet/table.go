@@ -5,6 +5,11 @@
 // A table remembers only where each row group's metadata lies, and a reader
 // parses that when it claims the group.
 //
+// A reader keeps to its budget but for what cannot be read in pieces: a chunk's
+// dictionary, a page's levels, a BYTE_STREAM_SPLIT or Hadoop LZ4 page, one row,
+// and the history that a codec refers to (80 KiB a column for Snappy and LZ4, and
+// what the stream declares for Zstandard and Brotli).
+//
 // A file that is damaged gives an error that names it. Text is passed on as it
 // is stored, valid UTF-8 or not.
 package parquet
