@@ -20,6 +20,10 @@ import (
 // rewriteRounds is how often the rules that feed one another are run.
 const rewriteRounds = 3
 
+// MaxJoinDepth is the most joins and subqueries that any row may have to pass
+// through. The time and memory of planning grow with its square.
+const MaxJoinDepth = 1000
+
 type optimizer struct {
 	*plan.Query
 	estimator *estimator // Set once the rewrites are done.
@@ -64,6 +68,9 @@ func Query(q *plan.Query) (*Estimates, error) {
 }
 
 func run(q *plan.Query, afterPass func(name string) error) (*Estimates, error) {
+	if joinDepth(q.Root) > MaxJoinDepth {
+		return nil, fault.New(fault.ResourceLimit, "the query chains more than %d joins and subqueries", MaxJoinDepth)
+	}
 	o := &optimizer{Query: q}
 	for _, p := range passes {
 		q.Root = p.run(o, q.Root)
@@ -75,6 +82,16 @@ func run(q *plan.Query, afterPass func(name string) error) (*Estimates, error) {
 		}
 	}
 	return o.estimator.final(q.Root), nil
+}
+
+func joinDepth(n plan.Node) (depth int) {
+	for _, input := range n.Inputs() {
+		depth = max(depth, joinDepth(*input))
+	}
+	if _, ok := n.(*plan.Join); ok {
+		depth++
+	}
+	return depth
 }
 
 func (o *optimizer) fail(err error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
+	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/plan"
 )
 
@@ -74,6 +75,16 @@ func TestWideJoinsHaveNoCrossProduct(t *testing.T) {
 				t.Errorf("%s of %d: %d joins have keys", name, count, joins)
 			}
 		}
+	}
+}
+
+func TestTooManyJoinsAreRefused(t *testing.T) {
+	q, err := bindText(shop(), "SELECT id"+strings.Repeat(", (SELECT id)", MaxJoinDepth+1)+" FROM items")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Query(q); fault.CodeOf(err) != fault.ResourceLimit {
+		t.Errorf("got %v, want the limit's error", err)
 	}
 }
 
