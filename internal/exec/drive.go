@@ -59,6 +59,7 @@ func (q *Query) compute(f func() error) (err error) {
 	defer q.scheduler.release()
 	defer Recover(&err)
 	defer memory.Catch(&err)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // A stray address fails the query, not the process.
 	return f()
 }
 

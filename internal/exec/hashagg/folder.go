@@ -102,7 +102,7 @@ func (f *folder) add(lane int, b *vector.Batch) error {
 			return err
 		}
 		if from += len(groups); from == b.Rows {
-			return nil
+			return f.evictIfOverfull()
 		}
 		if err := f.evict(); err != nil {
 			return err
@@ -125,8 +125,11 @@ func (f *folder) addRows(lane int, input []rows.Ref) error {
 		}
 		groups := f.groups.Resize(f.Mem, len(input))
 		done := f.table.find(input, hashes, groups)
-		if err := f.foldRows(lane, groups[:done], input[:done]); err != nil || done == len(input) {
+		if err := f.foldRows(lane, groups[:done], input[:done]); err != nil {
 			return err
+		}
+		if done == len(input) {
+			return f.evictIfOverfull()
 		}
 		if err := f.evict(); err != nil {
 			return err
@@ -237,6 +240,14 @@ func (f *folder) filter(lane int, groups []rows.Ref, payload []*vector.Vector, b
 		kept[i] = groups[row]
 	}
 	return kept, f.vectors(&f.scratch[lane].filtered, lane, len(f.keys)).Select(&vector.Batch{Cols: payload}, sel).Cols
+}
+
+// evictIfOverfull catches states that grow within groups that exist already.
+func (f *folder) evictIfOverfull() error {
+	if f.table.overfull() {
+		return f.evict()
+	}
+	return nil
 }
 
 // evict empties a full table into the overflow. If it did little good, the rows

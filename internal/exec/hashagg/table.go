@@ -56,9 +56,11 @@ func (t *table) limit(budget int64, groups int) {
 	t.maxGroups = min(max(int(budget/int64(t.layout.Width+slotBytes)), minGroups), groups, numberMask-1)
 }
 
-func (t *table) full() bool {
-	return t.count >= t.maxGroups || t.count > 1 && t.arena.Size() > t.maxArena
-}
+// full reports whether there is no room for another group.
+func (t *table) full() bool { return t.count >= t.maxGroups || t.overfull() }
+
+// overfull reports whether strings have passed their limit. A lone group may, as no split would help it.
+func (t *table) overfull() bool { return t.count > 1 && t.arena.Size() > t.maxArena }
 
 // reserve makes room for n more groups, within the limit. It may move every group.
 func (t *table) reserve(n int) {
