@@ -97,7 +97,7 @@ func (l *leaf) boundValue(stored []byte) (_ types.Value, err error) {
 // summary gathers one column's chunks into an estimate, without keeping them.
 type summary struct {
 	values, bytes int64
-	plainValues   int64 // In chunks whose size tells the values' width, as bytes counts them.
+	measured      int64 // The values that bytes counts, with four bytes of length each.
 	nulls         int64 // Or meta.Unknown.
 	distinct      int64 // The most in one chunk.
 	distinctSum   int64
@@ -122,11 +122,17 @@ func (s *summary) add(l *leaf, c *meta.Chunk, t trust) {
 	s.uncounted = s.uncounted || c.Distinct <= 0
 	if dictionary := c.DataOffset - c.Offset(); dictionary > 0 {
 		s.dictionary = max(s.dictionary, dictionary)
+		// The footer gives only a dictionary's compressed size, so its bounds serve as samples too.
+		const header = 16
+		width := int64(len(c.Min)+len(c.Max))/2 + 4
 		if c.Distinct > 0 {
-			s.bytes, s.plainValues = s.bytes+max(dictionary, dictionary+c.Size-c.StoredSize), s.plainValues+c.Distinct
+			width = max(width, (dictionary-header)/c.Distinct)
+		}
+		if width > 4 {
+			s.bytes, s.measured = s.bytes+width*c.Values, s.measured+c.Values
 		}
 	} else {
-		s.plain, s.bytes, s.plainValues = true, s.bytes+c.Size, s.plainValues+c.Values
+		s.plain, s.bytes, s.measured = true, s.bytes+c.Size, s.measured+c.Values
 	}
 	integers := l.Physical == meta.Int32 || l.Physical == meta.Int64
 	if !integers || !c.HasMin || !c.HasMax || len(c.Min) != l.width || len(c.Max) != l.width || !t.allows(l, c.Legacy) {
@@ -146,8 +152,8 @@ func (s *summary) estimate(l *leaf) format.Estimate {
 	if l.typ.Storage() == types.StoreView {
 		if e.Width = 0; l.Physical == meta.FixedBytes {
 			e.Width = l.width
-		} else if s.plainValues > 0 {
-			e.Width = int(max(s.bytes/s.plainValues-4, 1))
+		} else if s.measured > 0 {
+			e.Width = int(max(s.bytes/s.measured-4, 1))
 		}
 	}
 	stats := meta.Statistics{Nulls: s.nulls}

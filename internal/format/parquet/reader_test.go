@@ -49,7 +49,7 @@ func TestDuckDBFiles(t *testing.T) {
 	if e := table.Estimate(0); e.Distinct != 200 || e.Min.Int64() != 0 || e.Max.Int64() != 199 || !e.NoNulls {
 		t.Errorf("id: %+v", e)
 	}
-	if e := table.Estimate(4); e.Distinct != 3 {
+	if e := table.Estimate(4); e.Distinct != 3 || e.Width != 4 {
 		t.Errorf("tag: %+v", e)
 	}
 }

@@ -76,6 +76,9 @@ var lanes = func() (c laneConstants) {
 	return c
 }()
 
+// Only the assembly reads these tables.
+var _, _, _ = &snappyTable, &bitPlaces, &lanes
+
 // decodeSnappy does the work of decodeSnappyPortable.
 func decodeSnappy(dst []byte, d int, src []byte, s int) (int, int) {
 	if !cpu.X86.HasAVX2 {
