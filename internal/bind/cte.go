@@ -112,7 +112,7 @@ func (c *cte) bind() relation {
 	f.sameWidth(op, last, seed, step)
 	if len(home.captured) == 0 {
 		ends := &sql.SetOp{At: op.At, Op: op.Op, All: op.All, Inputs: []sql.QueryBody{op.Inputs[0], op.Inputs[last]}}
-		return f.limited(f.sorted(f.combine(ends, []relation{seed, step}), q.OrderBy), q)
+		return f.limited(f.sorted(f.combine(ends, []relation{seed, step}), q), q)
 	}
 	if q.OrderBy != nil || q.Limit != nil || q.Offset != nil {
 		f.unsupported(op.Pos(), "ORDER BY or LIMIT on a recursive query")

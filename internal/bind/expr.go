@@ -15,6 +15,13 @@ func (f *frame) exprs(list []sql.Expr) []expr.Expr { return mapped(list, f.expr)
 
 func (f *frame) expr(e sql.Expr) expr.Expr {
 	f.spend(0, 1)
+	if f.block.explicit && isSubquery(e) {
+		return f.groupedSubquery(e)
+	}
+	return f.node(e)
+}
+
+func (f *frame) node(e sql.Expr) expr.Expr {
 	pos := e.Pos()
 	switch e := e.(type) {
 	case *sql.Literal:
@@ -77,7 +84,7 @@ func (f *frame) expr(e sql.Expr) expr.Expr {
 	case *sql.Call:
 		return f.function(e)
 	case *sql.Star:
-		f.invalid(pos, "* is allowed only in the select list and in count(*)")
+		f.unsupported(pos, "* anywhere but in the select list or count(*)")
 	case *sql.Param:
 		f.unsupported(pos, "a parameter")
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/spillway-db/spillway/internal/types"
 )
 
+const groupClause = "GROUP BY"
+
 // grouping is a block's GROUP BY and aggregates.
 type grouping struct {
 	explicit, having bool // Whether the clauses were written.
@@ -19,6 +21,8 @@ type grouping struct {
 	keyIndex map[string]int
 	keyUses  map[*expr.Column]bool
 	sets     [][]int // Nil for a plain GROUP BY.
+
+	selected, inKeys map[string]expr.Expr // Subqueries of the select list and of GROUP BY, by sql.Key.
 
 	calls     []plan.AggregateCall
 	groupings map[*expr.Column]*groupingCall

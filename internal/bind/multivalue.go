@@ -20,7 +20,7 @@ func (f *frame) arrayToMV(call *sql.Call) expr.Expr {
 	}
 	array := f.expr(call.Args[0])
 	element := f.elementType(array, call.Name, call.Pos())
-	if !f.block.explicit || f.clause != "GROUP BY" && f.allows&aggregates == 0 {
+	if !f.block.explicit || f.clause != groupClause && f.allows&aggregates == 0 {
 		return array
 	}
 	key := "values " + expr.Key(array)

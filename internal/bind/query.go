@@ -18,7 +18,7 @@ func (f *frame) query(q *sql.Query) relation {
 	if sel, ok := q.Body.(*sql.Select); ok {
 		rel = f.selection(sel, q.OrderBy)
 	} else {
-		rel = f.sorted(f.body(q.Body), q.OrderBy)
+		rel = f.sorted(f.body(q.Body), q)
 	}
 	return f.limited(rel, q)
 }
@@ -35,23 +35,57 @@ func (f *frame) body(body sql.QueryBody) relation {
 	return f.query(body.(*sql.Query))
 }
 
-// sorted applies an ORDER BY that sees only the outputs of rel.
-func (f *frame) sorted(rel relation, orderBy []sql.OrderItem) relation {
-	if len(orderBy) == 0 {
+// sorted applies the ORDER BY of q to its body, which is no plain SELECT.
+func (f *frame) sorted(rel relation, q *sql.Query) relation {
+	if len(q.OrderBy) == 0 {
 		return rel
 	}
 	g := f.child(newScope("", rel)).in("the ORDER BY of a set operation", 0, noAliases)
 	for i, c := range rel.columns {
 		g.block.items = append(g.block.items, &item{name: rel.names[i], value: c})
 	}
-	// The branches' tables are out of sight, but t.c is a common way to name the output c.
-	orderBy = mapped(orderBy, func(o sql.OrderItem) sql.OrderItem {
-		if ref, ok := o.Expr.(*sql.ColumnRef); ok && len(ref.Parts) == 2 && g.scope.find("", ref.Parts[0].Name) == nil {
+	written := map[string]int{}
+	notePositions(q.Body, written)
+	orderBy := mapped(q.OrderBy, func(o sql.OrderItem) sql.OrderItem {
+		ref, isRef := o.Expr.(*sql.ColumnRef)
+		_, isLiteral := o.Expr.(*sql.Literal)
+		if isLiteral || isRef && g.scope.find("", ref.Parts[0].Name) != nil {
+			return o
+		}
+		if position, ok := written[sql.Key(o.Expr)]; ok {
+			o.Expr = &sql.Literal{At: sql.At(o.Expr.Pos()), Kind: sql.IntLit, Value: strconv.Itoa(position)}
+		} else if isRef && len(ref.Parts) == 2 {
+			// The branches' tables are out of sight, but t.c is a common way to name the output c.
 			o.Expr = &sql.ColumnRef{At: ref.At, Parts: ref.Parts[1:]}
 		}
 		return o
 	})
 	return g.output(rel.node, g.orderBy(orderBy), false, nil)
+}
+
+// notePositions records, by sql.Key, the ordinal of each select item and alias in the branches of body.
+func notePositions(body sql.QueryBody, positions map[string]int) {
+	note := func(e sql.Expr, position int) {
+		if key := sql.Key(e); positions[key] == 0 {
+			positions[key] = position
+		}
+	}
+	switch body := body.(type) {
+	case *sql.Query:
+		notePositions(body.Body, positions)
+	case *sql.SetOp:
+		for _, input := range body.Inputs {
+			notePositions(input, positions)
+		}
+	case *sql.Select:
+		for i, it := range body.Items {
+			if _, isStar := it.Expr.(*sql.Star); isStar {
+				return
+			}
+			note(&sql.ColumnRef{Parts: []sql.Ident{it.Alias}}, i+1)
+			note(it.Expr, i+1)
+		}
+	}
 }
 
 func (f *frame) limited(rel relation, q *sql.Query) relation {

@@ -221,6 +221,8 @@ func (f *frame) resolveRow(parts []sql.Ident) (expr.Expr, []sql.Ident) {
 		return nil, nil
 	case src.scalar && (len(parts) == 1 || hasMembers(src.fields[0].column.Of)):
 		return src.fields[0].column, parts[1:]
+	case src.scalar && len(parts) == 2 && strings.EqualFold(parts[1].Name, src.name):
+		return src.fields[0].column, nil
 	case len(parts) > 1:
 		return nil, nil
 	}

@@ -44,7 +44,7 @@ func (f *frame) selection(sel *sql.Select, orderBy []sql.OrderItem) relation {
 		f.invalid(sel.Pos(), "the SELECT has no columns")
 	}
 	where := f.in("WHERE", 0, columnFirst).conditionItem(sel.Where)
-	f.in("GROUP BY", 0, columnFirst).groupBy(sel)
+	f.in(groupClause, 0, columnFirst).groupBy(sel)
 	blk.having = sel.Having != nil
 	having := f.in("HAVING", aggregates, aliasIfUnused).conditionItem(sel.Having)
 	qualify := f.in("QUALIFY", aggregates|windows, aliasIfUnused).conditionItem(sel.Qualify)
@@ -127,6 +127,9 @@ func (f *frame) expandStar(star *sql.Star) {
 			of = parts[len(parts)-2].Name
 		}
 		for _, fd := range find(of, parts[len(parts)-1]) {
+			if fd.merged && slices.ContainsFunc(visible, func(shown *field) bool { return shown != fd && shown.column == fd.column }) {
+				f.unsupported(parts[0].Pos, "excluding one side of a column in USING")
+			}
 			changed[fd] = nil
 		}
 	}

@@ -94,3 +94,43 @@ func (f *frame) quantified(e *sql.Quantified) expr.Expr {
 	}
 	return negatedIf(e.All, f.anyElement(f.expr(e.Array), pos, func(element expr.Expr) expr.Expr { return f.compare(op, x, element, pos) }))
 }
+
+func isSubquery(e sql.Expr) bool {
+	switch e := e.(type) {
+	case *sql.Subquery, *sql.Exists:
+		return true
+	case *sql.In:
+		return e.Query != nil
+	case *sql.Quantified:
+		return e.Query != nil
+	}
+	return false
+}
+
+// groupedSubquery binds a subquery in a block with GROUP BY. One that is written in
+// a key and again after the grouping is one value, or it could not match the key.
+func (f *frame) groupedSubquery(e sql.Expr) expr.Expr {
+	blk, key := f.block, sql.Key(e)
+	f.spend(0, len(key)/keyBytesPerTerm)
+	if f.clause == groupClause {
+		if blk.selected[key] == nil {
+			put(&blk.selected, key, f.node(e))
+		}
+		put(&blk.inKeys, key, blk.selected[key])
+		return blk.inKeys[key]
+	}
+	if f.allows&aggregates == 0 {
+		return f.node(e)
+	}
+	if blk.inKeys[key] != nil {
+		return blk.inKeys[key]
+	}
+	bound := f.node(e)
+	if blk.kindOf(expr.Columns(bound)) == 0 {
+		put(&blk.selected, key, bound)
+	}
+	return bound
+}
+
+// keyBytesPerTerm is about how long the sql.Key of one term is.
+const keyBytesPerTerm = 50
