@@ -279,7 +279,7 @@ linters:
             - "!**/internal/{exec,physical}/**"
             - "!**/internal/{rpc,session,auth,result}/**"
             - "!**/internal/{broker,server,controller,stream}/**"
-            - "!**/internal/{frontend,sqltest}/**"
+            - "!**/internal/{engine,frontend,sqltest}/**"
           deny:
             - pkg: github.com/spillway-db/spillway
               desc: give this package a layer in .golangci.yml
