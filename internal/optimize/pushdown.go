@@ -108,7 +108,7 @@ func splitAt(n plan.Node, conditions []expr.Expr) (below, above []expr.Expr) {
 				delete(blocked, k.Column.ID)
 			}
 		}
-		return splitThrough(conditions, n.Keys, blocked)
+		return splitThrough(conditions, n.Keys, blockInexact(conditions, blocked))
 	case *plan.Window:
 		blocked := outputOf(n)
 		for _, e := range n.PartitionBy {
@@ -116,13 +116,24 @@ func splitAt(n plan.Node, conditions []expr.Expr) (below, above []expr.Expr) {
 				delete(blocked, c.ID)
 			}
 		}
-		return splitAvoiding(conditions, blocked)
+		return splitAvoiding(conditions, blockInexact(conditions, blocked))
 	case *plan.Unnest:
 		// A row whose arrays are empty never reaches a condition above.
 		own := setOf(n.Columns()[len(n.Input.Columns()):]...)
 		return split(conditions, func(c expr.Expr) bool { return isSafe(c) && !own.usedBy(c) })
 	}
 	return nil, conditions
+}
+
+// blockInexact adds the keys whose equal values a condition might tell apart, as
+// a cast to text does 0.0 and -0.0. Below the grouping, it would split a group.
+func blockInexact(conditions []expr.Expr, blocked columnSet) columnSet {
+	for _, c := range expr.Columns(keep(conditions, func(c expr.Expr) bool { return !isFact(c) })...) {
+		if c.Of.IsFloating() || c.Of.ComparesByKey() {
+			blocked.add(c)
+		}
+	}
+	return blocked
 }
 
 // splitThrough is splitAvoiding for a node that defines columns by expressions. It adds to blocked.
