@@ -32,7 +32,13 @@ func (f *frame) isAggregate(call *sql.Call) bool {
 // aggregateCall binds an aggregate without OVER, and returns its stand-in.
 func (f *frame) aggregateCall(call *sql.Call) expr.Expr {
 	before := f.outer.captures()
-	bound := f.in("an aggregate", 0, min(f.aliases, columnFirst)).resolveAggregate(call)
+	inner := f.in("an aggregate", 0, min(f.aliases, columnFirst))
+	args := inner.exprs(call.Args)
+	fractions := f.fractionsToSum(call, args)
+	if fractions != nil {
+		args[0] = fractions
+	}
+	bound := inner.resolveAggregate(call, args)
 	es := slices.Concat(bound.Args, sortExprs(bound.OrderBy))
 	if bound.Filter != nil {
 		es = append(es, bound.Filter)
@@ -55,7 +61,24 @@ func (f *frame) aggregateCall(call *sql.Call) expr.Expr {
 	if owner != f {
 		owner.captured = append(owner.captured, c)
 	}
+	if fractions != nil {
+		return f.cast(c, types.Long, call.Pos())
+	}
 	return c
+}
+
+// fractionsToSum returns the uncut quotient if the call is Pinot's SUM(a / b) of
+// integers, which adds the fractions and cuts only the total. Otherwise it returns nil.
+func (f *frame) fractionsToSum(call *sql.Call, args []expr.Expr) expr.Expr {
+	if !f.env.Pinot || fold(call.Name) != "sum" || len(args) != 1 || call.Distinct || !args[0].Type().IsInteger() {
+		return nil
+	}
+	written, isBinary := call.Args[0].(*sql.Binary)
+	quotient, isCall := args[0].(*expr.Call)
+	if !isBinary || !isCall || written.Op != "/" {
+		return nil
+	}
+	return f.call("/", written.Pos(), f.cast(quotient.Args[0], types.Double, written.Pos()), quotient.Args[1])
 }
 
 // aggregateOwner returns the frame whose rows an aggregate of es folds: the nearest one
@@ -78,8 +101,8 @@ func (f *frame) aggregateOwner(es []expr.Expr, before []int) *frame {
 	return nearest
 }
 
-// resolveAggregate binds all of an aggregate but its column.
-func (f *frame) resolveAggregate(call *sql.Call) plan.AggregateCall {
+// resolveAggregate binds the rest of an aggregate, but for its column, given its arguments.
+func (f *frame) resolveAggregate(call *sql.Call, args []expr.Expr) plan.AggregateCall {
 	pos, name := call.Pos(), call.Name
 	if call.Named != nil {
 		f.invalid(call.Named[0].Name.Pos, "%s takes no named arguments", name)
@@ -90,7 +113,7 @@ func (f *frame) resolveAggregate(call *sql.Call) plan.AggregateCall {
 	if call.OrderBy != nil && call.WithinGroup != nil {
 		f.invalid(pos, "%s has both ORDER BY and WITHIN GROUP", name)
 	}
-	args, order := f.exprs(call.Args), f.sortKeys(slices.Concat(call.OrderBy, call.WithinGroup))
+	order := f.sortKeys(slices.Concat(call.OrderBy, call.WithinGroup))
 	var filters []expr.Expr
 	if call.Filter != nil {
 		filters = append(filters, f.condition(call.Filter, "FILTER"))

@@ -111,7 +111,7 @@ func (f *frame) windowFunction(call *sql.Call) (plan.WindowCall, types.Type) {
 			f.checkFunction(call)
 			f.invalid(pos, "%s is neither an aggregate nor a window function, so it takes no OVER", call.Name)
 		}
-		agg := f.resolveAggregate(call)
+		agg := f.resolveAggregate(call, f.exprs(call.Args))
 		return plan.WindowCall{
 			Func: plan.Aggregated, Aggregate: agg.Fn, Args: agg.Args, Distinct: agg.Distinct, Filter: agg.Filter, OrderBy: agg.OrderBy, Pos: agg.Pos,
 		}, agg.Fn.Result
