@@ -46,6 +46,8 @@ type Config struct {
 	SpillQueryBytes   int64
 	SpillProcessBytes int64
 
+	S3 S3
+
 	// These force rare paths, for tests.
 	SpillAlways     bool
 	BatchRows       int // Zero is the engine's choice.
