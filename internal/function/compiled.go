@@ -3,7 +3,6 @@ package function
 import (
 	"encoding/binary"
 
-	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
@@ -56,7 +55,7 @@ func (c compiler[P]) constant(args []Arg) (p P, ok bool, err error) {
 		}
 	}
 	if p, err = c.run(len(args), func(k int) []byte { return args[k].Const.Raw }); err != nil {
-		return p, false, fault.New(fault.Validation, "%v", err)
+		return p, false, badCall("%v", err)
 	}
 	return p, true, nil
 }

@@ -65,10 +65,10 @@ func argumentsAsItems(w *sink, r row) error {
 func withNamedFields(t types.Type, args []Arg) (types.Type, error) {
 	for _, arg := range args {
 		if arg.Name == "" {
-			return t, fault.New(fault.Validation, "each field of a struct needs a name, as in a := 1")
+			return t, badCall("each field of a struct needs a name, as in a := 1")
 		}
 		if fieldNamed(t, arg.Name) >= 0 {
-			return t, fault.New(fault.Validation, "the struct has two fields named %q", arg.Name)
+			return t, badCall("the struct has two fields named %q", arg.Name)
 		}
 		t.Fields = append(slices.Clip(t.Fields), types.Field{Name: arg.Name, Type: arg.Type})
 	}
@@ -108,7 +108,7 @@ func bindStructInsert(_ Env, args []Arg, b *Bound) (err error) {
 func bindField(_ Env, args []Arg, b *Bound) error {
 	t, which := b.Args[0], args[1].Const
 	if which == nil || which.Null {
-		return fault.New(fault.Validation, "a struct's field must be chosen by a constant")
+		return badCall("a struct's field must be chosen by a constant")
 	}
 	at, hint := -1, ""
 	if which.Type.Kind == types.KindString {
@@ -121,7 +121,7 @@ func bindField(_ Env, args []Arg, b *Bound) error {
 		at = int(clampPlace(which.Int64())) - 1
 	}
 	if at < 0 || at >= len(t.Fields) {
-		return fault.New(fault.Validation, "%s has no field %s%s", t, shown(which.Type, which.Raw), hint)
+		return badCall("%s has no field %s%s", t, shown(which.Type, which.Raw), hint)
 	}
 	b.Result = t.Item(at)
 	return b.useRows(func(w *sink, r row) error { return w.borrowItem(r.items(0).At(at)) })
@@ -241,7 +241,7 @@ func mapOfArrays(w *sink, r row) error {
 func bindMapOfEntries(_ Env, _ []Arg, b *Bound) error {
 	t := b.Args[0].Item(0)
 	if t.Kind != types.KindStruct || len(t.Fields) != 2 {
-		return fault.New(fault.Validation, "map_from_entries takes structs of two fields, not %s", t)
+		return badCall("map_from_entries takes structs of two fields, not %s", t)
 	}
 	b.Result = types.Map(t.Item(0), t.Item(1))
 	return b.useRows(func(w *sink, r row) error {

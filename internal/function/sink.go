@@ -192,6 +192,9 @@ func errTooLarge() error {
 // badValue returns the error of a function that cannot work with a value.
 func badValue(format string, args ...any) error { return fault.New(fault.Runtime, format, args...) }
 
+// badCall returns the error of a call that means nothing, whatever the rows.
+func badCall(format string, args ...any) error { return fault.New(fault.Validation, format, args...) }
+
 // quoted returns text as an error shows it.
 func quoted[T string | []byte](text T) string { return shown(types.String, []byte(text)) }
 

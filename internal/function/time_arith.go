@@ -51,13 +51,19 @@ func timeOperators() []Def {
 // onlyForTimes keeps overloads from reading a date into numbers and text that have no date beside them.
 func onlyForTimes(overloads ...Overload) []Overload {
 	isTime := func(a Arg) bool { return a.Type.Kind >= types.KindDate && a.Type.Kind <= types.KindInterval }
+	return onlyWhen(func(args []Arg, b *Bound) bool {
+		subtractsMillis := b.Result.Kind == types.KindInterval && b.Args[0].Kind == types.KindTimestamp &&
+			(args[0].Type.IsInteger() || args[1].Type.IsInteger())
+		return slices.ContainsFunc(args, isTime) && !subtractsMillis
+	}, overloads)
+}
+
+// onlyWhen makes overloads pass on the calls that fits turns down.
+func onlyWhen(fits func(args []Arg, b *Bound) bool, overloads []Overload) []Overload {
 	for i, o := range overloads {
 		overloads[i].finish = func(env Env, args []Arg, b *Bound) error {
-			if !slices.ContainsFunc(args, isTime) {
+			if !fits(args, b) {
 				return errNoMatch
-			}
-			if b.Result.Kind == types.KindInterval && b.Args[0].Kind == types.KindTimestamp && (args[0].Type.IsInteger() || args[1].Type.IsInteger()) {
-				return errNoMatch // Pinot subtracts milliseconds.
 			}
 			return o.finish(env, args, b)
 		}
