@@ -45,6 +45,7 @@ type partitioner struct {
 	mem     *memory.Account
 	budget  int64 // For each lane that is being written.
 	writers []*rows.Writer
+	census  *census // May be nil.
 
 	// trigger is the number of groups at which a table goes to disk even if memory is plentiful.
 	trigger int
@@ -64,6 +65,7 @@ func (p *partitioner) writer(lane int) *rows.Writer {
 func (p *partitioner) takesRows() bool { return true }
 
 func (p *partitioner) takeRows(lane int, input []rows.Ref, hashes []uint64) error {
+	p.census.add(hashes)
 	return p.writer(lane).Append(input, hashes)
 }
 
@@ -71,7 +73,8 @@ func (p *partitioner) takeGroups(t *table) error {
 	w := p.writer(stateLane)
 	w.Spill = t.count >= p.trigger
 	for from := 0; from < t.count; from += vector.MaxRows {
-		if err := w.Append(t.hashed(from, min(from+vector.MaxRows, t.count))); err != nil {
+		groups, hashes := t.hashed(from, min(from+vector.MaxRows, t.count))
+		if err := p.takeRows(stateLane, groups, hashes); err != nil {
 			return err
 		}
 	}

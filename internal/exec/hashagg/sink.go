@@ -27,6 +27,9 @@ func (r *run) sink(feeds []feed) exec.Step {
 			if folders[g] == nil {
 				to := &partitioner{mem: t.Mem, budget: share / 2, trigger: r.trigger()}
 				to.open = func() *level { return r.firstLevel(g, to.budget) }
+				if r.StopAfter > 0 {
+					to.census = newCensus(r.StopAfter, share/8, t.Mem)
+				}
 				folders[g] = newFolder(g, w)
 				folders[g].start(to, 0, min(share/2, maxFirstTable), to.trigger)
 				s.outlets = append(s.outlets, outlet{folders[g], to})
@@ -72,7 +75,7 @@ func (s *sink) Push(b *vector.Batch) error {
 			return err
 		}
 	}
-	if s.stopAfter > 0 && int64(s.outlets[0].folder.table.count) >= s.stopAfter {
+	if out := s.outlets[0]; s.stopAfter > 0 && max(int64(out.folder.table.count), out.to.census.count) >= s.stopAfter {
 		return exec.ErrEnough
 	}
 	return nil
