@@ -11,6 +11,7 @@
 package optimize
 
 import (
+	"github.com/spillway-db/spillway/internal/aggregate"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/function"
@@ -56,6 +57,7 @@ var passes = func() []pass {
 			push, tidy, prune, merge)
 	}
 	return append(all,
+		pass{"stage rollups", (*optimizer).stageRollups},
 		pass{"order joins", (*optimizer).orderJoins},
 		pass{"push limits", (*optimizer).pushLimits},
 		pass{"filter in scans", (*optimizer).filterInScans},
@@ -108,6 +110,20 @@ func (o *optimizer) call(name string, args ...expr.Expr) expr.Expr {
 		return args[0]
 	}
 	return e
+}
+
+// aggregateCall binds an aggregate of the standard dialect that takes args as they are.
+func (o *optimizer) aggregateCall(name string, args ...expr.Expr) plan.AggregateCall {
+	described := make([]function.Arg, len(args))
+	for i, arg := range args {
+		described[i].Type = arg.Type()
+	}
+	fn, err := aggregate.Bind(function.Env{}, name, described, false)
+	if err != nil {
+		o.fail(err)
+		fn = &aggregate.Bound{Name: name}
+	}
+	return plan.AggregateCall{Column: o.IDs.NewColumn(name, fn.Result), Fn: fn, Args: args, Pos: fault.NoPos}
 }
 
 // define gives e a new column.

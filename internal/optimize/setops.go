@@ -1,10 +1,7 @@
 package optimize
 
 import (
-	"github.com/spillway-db/spillway/internal/aggregate"
 	"github.com/spillway-db/spillway/internal/expr"
-	"github.com/spillway-db/spillway/internal/fault"
-	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/types"
 )
@@ -74,11 +71,9 @@ func appendColumns(columns []*expr.Column, more ...*expr.Column) []*expr.Column 
 }
 
 func (o *optimizer) countWhere(condition expr.Expr) plan.AggregateCall {
-	fn, err := aggregate.Bind(function.Env{}, "count", nil, false)
-	if err != nil {
-		o.fail(err)
-	}
-	return plan.AggregateCall{Column: o.IDs.NewColumn("count", types.Long), Fn: fn, Filter: condition, Pos: fault.NoPos}
+	count := o.aggregateCall("count")
+	count.Filter = condition
+	return count
 }
 
 // repeat outputs each row of n as many times as a positive LONG says.

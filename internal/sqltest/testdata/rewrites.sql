@@ -127,3 +127,16 @@ SELECT count(*) FROM (SELECT d, count(*) AS n FROM (VALUES (CAST('0.0' AS DOUBLE
 
 SELECT (SELECT b FROM u WHERE u.a = t.a) FROM t
 ---- error: more than one row
+
+SELECT a, b, count(*), sum(b) FILTER (WHERE b > 1), avg(b), min(a), GROUPING(a, b) FROM t WHERE a > 0 GROUP BY ROLLUP (a, b)
+----
+1 | 1 | 1 | NULL | 1.0 | 1 | 0
+1 | 2 | 2 | 4 | 2.0 | 1 | 0
+2 | NULL | 1 | NULL | NULL | 2 | 0
+1 | NULL | 3 | 4 | 1.6666666666666667 | 1 | 1
+2 | NULL | 1 | NULL | NULL | 2 | 1
+NULL | NULL | 4 | 4 | 1.6666666666666667 | 1 | 3
+
+SELECT a, b, count(*), avg(b) FROM t WHERE a > 5 GROUP BY CUBE (a, b)
+----
+NULL | NULL | 0 | NULL
