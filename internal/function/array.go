@@ -32,7 +32,7 @@ func arrayFunctions() []Def {
 				return errNull
 			}).seesNulls())},
 		{Name: "array_concat", Help: "The arrays end to end.", Overloads: one(perRow("T[]... -> T[]", concatenateArrays).seesNulls()),
-			Aliases: append(typedNames("array_concat"), "list_concat", "array_cat", "list_cat")},
+			Aliases: append(typedNames("arrayConcat"), "list_concat", "array_cat", "list_cat")},
 		{Name: "array_append", Aliases: named("list_append", "array_push_back"), Help: "An array with an item after its last.",
 			Overloads: one(perRow("T[], T -> T[]", func(w *sink, r row) error {
 				w.itemsOf(r.items(0), 0, r.items(0).Len())
@@ -45,22 +45,22 @@ func arrayFunctions() []Def {
 				w.itemsOf(r.items(1), 0, r.items(1).Len())
 				return nil
 			}).seesNulls())},
-		{Name: "array_reverse", Aliases: append(typedNames("array_reverse"), "list_reverse"), Help: "The items from last to first.",
+		{Name: "array_reverse", Aliases: append(typedNames("arrayReverse"), "list_reverse"), Help: "The items from last to first.",
 			Overloads: one(perRow("T[] -> T[]", func(w *sink, r row) error {
 				for items, i := r.items(0), r.items(0).Len()-1; i >= 0; i-- {
 					w.item(items.At(i))
 				}
 				return nil
 			}))},
-		{Name: "array_sort", Aliases: append(typedNames("array_sort"), "list_sort"), Help: "The items in order, as 'ASC' or 'DESC' and 'NULLS FIRST' or 'NULLS LAST' say.",
+		{Name: "array_sort", Aliases: append(typedNames("arraySort"), "list_sort"), Help: "The items in order, as 'ASC' or 'DESC' and 'NULLS FIRST' or 'NULLS LAST' say.",
 			Overloads: one(from(parseItemOrder, 1, 2).perRow("T[], STRING?, STRING? -> T[]", sortArray))},
 		{Name: "array_reverse_sort", Aliases: named("list_reverse_sort"), Help: "The items in descending order.",
 			Overloads: one(from(func(texts []string) (itemOrder, error) {
 				return parseItemOrder(append([]string{"DESC"}, texts...))
 			}, 1).perRow("T[], STRING? -> T[]", sortArray))},
-		{Name: "array_distinct", Aliases: append(typedNames("array_distinct"), "list_distinct"), Help: "The first of each item, without NULLs.",
+		{Name: "array_distinct", Aliases: append(typedNames("arrayDistinct"), "list_distinct"), Help: "The first of each item, without NULLs.",
 			Overloads: one(perRow("T[] -> T[]", distinctItems))},
-		{Name: "array_union", Aliases: typedNames("array_union"), Help: "The distinct items of two arrays, without NULLs.",
+		{Name: "array_union", Aliases: typedNames("arrayUnion"), Help: "The distinct items of two arrays, without NULLs.",
 			Overloads: one(perRow("T[], T[] -> T[]", distinctItems))},
 		{Name: "array_unique", Aliases: named("list_unique"), Help: "The number of distinct items that are not NULL.",
 			Overloads: one(perRow("ARRAY -> LONG", func(w *sink, r row) error { return w.long(int64(len(itemSet(w, r, 0)))) }))},
@@ -79,6 +79,10 @@ func arrayFunctions() []Def {
 		}))},
 		{Name: "array_to_string", Aliases: named("list_to_string", "array_join"), Help: "The items as text with a separator; NULLs are left out, or written as a third argument.",
 			Overloads: one(perRow("ARRAY, STRING, STRING? -> STRING", joinItems))},
+		{Name: "list_first", Aliases: named("array_first"), Help: "The first item.",
+			Overloads: one(perRow("T[] -> T", func(w *sink, r row) error { return itemAt(w, r.items(0), 1) }))},
+		{Name: "list_last", Aliases: named("array_last"), Help: "The last item.",
+			Overloads: one(perRow("T[] -> T", func(w *sink, r row) error { return itemAt(w, r.items(0), -1) }))},
 		{Name: "array_min", Aliases: named("list_min"), Help: "The least item.", Overloads: one(perRow("T[] -> T", extremeItem(-1)))},
 		{Name: "array_max", Aliases: named("list_max"), Help: "The greatest item.", Overloads: one(perRow("T[] -> T", extremeItem(1)))},
 		{Name: "array_sum", Aliases: named("list_sum", "array_sum_int", "array_sum_long"), Help: "The sum of the items.", Overloads: []Overload{
@@ -92,7 +96,7 @@ func arrayFunctions() []Def {
 
 // typedNames returns the names that Pinot has for a function, one for each type of item.
 func typedNames(name string) []string {
-	return []string{name + "_int", name + "_long", name + "_float", name + "_double", name + "_string"}
+	return []string{name + "Int", name + "Long", name + "Float", name + "Double", name + "String"}
 }
 
 func countItems(out *vector.Vector, args []*vector.Vector) error {
@@ -117,8 +121,9 @@ func bindDimension(_ Env, args []Arg, b *Bound) error {
 	}))
 }
 
-func arrayItem(w *sink, r row) error {
-	items, place := r.items(0), r.long(1)
+func arrayItem(w *sink, r row) error { return itemAt(w, r.items(0), r.long(1)) }
+
+func itemAt(w *sink, items types.Items, place int64) error {
 	if place < 0 {
 		place += int64(items.Len()) + 1
 	}

@@ -139,7 +139,7 @@ func compareText(a, b []byte) int32 {
 
 func pinotArrayFunctions() []Def {
 	typed := func(name, help string, o Overload) Def {
-		names := []string{name + "Int", name + "Long", name + "Float", name + "Double", name + "String"}
+		names := typedNames(name)
 		return Def{Name: names[0], Aliases: names[1:], Dialect: Pinot, Help: help, Overloads: one(o)}
 	}
 	return []Def{

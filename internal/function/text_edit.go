@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -71,7 +72,7 @@ func editingFunctions() []Def {
 				return w.writeScratch(form.Append(w.scratch[:0], r.raw(0)...))
 			}))},
 		{Name: "strip_accents", Help: "A text without its accents.", Overloads: one(perRow("STRING -> STRING", func(w *sink, r row) error {
-			bare := bytes.Map(func(c rune) rune { return c | -rune(bit(unicode.IsMark(c))) }, norm.NFD.Bytes(r.raw(0)))
+			bare := runes.Remove(runes.In(unicode.Mark)).Bytes(norm.NFD.Bytes(r.raw(0)))
 			return w.writeScratch(norm.NFC.Append(w.scratch[:0], bare...))
 		}))},
 		{Name: "length_grapheme", Help: "The number of characters as a reader counts them.",
@@ -186,7 +187,8 @@ func partsBetween(s, separator []byte) iter.Seq[[]byte] {
 	if len(s) == 0 {
 		separator = oneSpace
 	}
-	return bytes.SplitSeq(s, separator)
+	// What SplitSeq returns can be ranged over only once.
+	return func(yield func([]byte) bool) { bytes.SplitSeq(s, separator)(yield) }
 }
 
 // nthPart counts from 0, or back from -1.

@@ -52,7 +52,12 @@ func parseDirectives(format string, syntax *regexp.Regexp, markers string) (dire
 		if match == nil {
 			return nil, badValue("cannot read the format %s at %s", quoted(format), quoted(rest))
 		}
-		part := func(name string) string { return textOr(match, int(uint16(syntax.SubexpIndex(name))), "") }
+		part := func(name string) string {
+			if at := syntax.SubexpIndex(name); at >= 0 {
+				return match[at]
+			}
+			return ""
+		}
 		d := directive{"", next, part("flags") + part("comma"), part("fill"), part("align"), part("verb"), part("width"), part("precision")}
 		if place, err := strconv.Atoi(part("arg")); err == nil {
 			d.arg = place + 1

@@ -34,11 +34,11 @@ func expressions(optionsAt int, whole bool) compiler[expression] {
 		}
 		// The pattern is first compiled alone, so that it cannot close a bracket that is put around it.
 		if e.Regexp, err = regexp.Compile(pattern); err == nil && (whole || caseBlind || dotAll) {
-			flags := "(?" + "i"[:bit(caseBlind)] + "s"[:bit(dotAll)] + ":" + pattern + ")"
+			wrapped := "(?" + "i"[:bit(caseBlind)] + "s"[:bit(dotAll)] + ":" + pattern + ")"
 			if whole {
-				flags = "^" + flags + "$"
+				wrapped = "^" + wrapped + "$"
 			}
-			e.Regexp, err = regexp.Compile(flags)
+			e.Regexp, err = regexp.Compile(wrapped)
 		}
 		if err != nil {
 			return e, badValue("bad regular expression %s: %.200s", quoted(texts[0]), strings.TrimPrefix(err.Error(), "error parsing regexp: "))

@@ -18,6 +18,10 @@ func momentFunctions() []Def {
 			Overloads: one(atStart("DATE", func(w *sink, now int64) error { return w.int(int32(floorDiv(now, types.MicrosPerDay))) }))},
 		{Name: "current_time", Aliases: named("localtime", "get_current_time"), Help: "The time, in UTC, when the statement started.",
 			Overloads: one(atStart("TIME", func(w *sink, now int64) error { return w.long(floorMod(now, types.MicrosPerDay)) }))},
+		{Name: "date", Help: "CAST(x AS DATE).", Overloads: one(onBind("ANY -> DATE", func(_ Env, _ []Arg, b *Bound) error {
+			b.Args[0] = types.Date
+			return b.use(shareArgument)
+		}).seesNulls())},
 		{Name: "make_date", Help: "The date of a year, month and day.", Overloads: one(on("LONG, LONG, LONG -> DATE", try3(makeDate)).failing())},
 		{Name: "make_time", Help: "The time of an hour, minute and second.", Overloads: one(on("LONG, LONG, DOUBLE -> TIME", try3(makeTime)).failing())},
 		{Name: "make_timestamp", Help: "The timestamp of a year, month, day, hour, minute and second, or of microseconds since 1970.", Overloads: []Overload{
