@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -80,16 +81,25 @@ func (w *slowWriter) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-func TestSlowClientNeedsNoDiskAndNoTime(t *testing.T) {
-	db := sqltest.Start(t, sqltest.Setup{Memory: config.LeastMemory, SQL: "SET scratchLimit = 0; SET timeoutMs = 1500"})
-	out := &slowWriter{delay: 1600 * time.Millisecond}
-	printer, err := result.NewPrinter(out, "csv")
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := db.Execute(t.Context(), &db.Session, "SELECT repeat('x', 1000) || i FROM range(30000) r(i)")
-	if err := errors.Join(printer.Print(t.Context(), r), r.Err()); err != nil || out.lines != 30001 {
-		t.Errorf("printed %d lines: %v", out.lines, err)
+func TestSlowClientCostsNoDiskAndNoTime(t *testing.T) {
+	db := sqltest.Start(t, sqltest.Setup{Memory: config.LeastMemory, SQL: "SET scratchLimit = 0"})
+	for _, c := range []struct {
+		rows   int
+		option string
+		delay  time.Duration
+	}{
+		{30_000, "", 200 * time.Millisecond}, // More than the pool holds.
+		{2000, "OPTION(timeoutMs = 1000)", 1100 * time.Millisecond},
+	} {
+		out := &slowWriter{delay: c.delay}
+		printer, err := result.NewPrinter(out, "csv")
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := db.Execute(t.Context(), &db.Session, fmt.Sprintf("SELECT '%1000s' || i FROM range(%d) r(i) %s", "x", c.rows, c.option))
+		if err := errors.Join(printer.Print(t.Context(), r), r.Err()); err != nil || out.lines != c.rows+1 {
+			t.Errorf("printed %d lines of %d: %v", out.lines, c.rows+1, err)
+		}
 	}
 }
 

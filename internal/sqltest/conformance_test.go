@@ -113,6 +113,13 @@ func (c conformanceCase) complaint(t *testing.T, db *DB) (complaint string, refu
 		t.Fatalf("%v in %s", err, text)
 	}
 	got := response.ResultTable.Rows
+	for _, row := range got {
+		for i, value := range row {
+			if text, ok := value.(string); ok && response.ResultTable.DataSchema.ColumnDataTypes[i] == "BIG_DECIMAL" {
+				row[i] = json.Number(text)
+			}
+		}
+	}
 	if !sameRows(got, c.Expect, c.Ordered, func(got, want []any) bool { return sameValue(got, want) }) {
 		return fmt.Sprintf("got  %.1000s %v\nwant %.1000s", fmt.Sprint(got), response.ResultTable.DataSchema.ColumnDataTypes, fmt.Sprint(c.Expect)), false
 	}
@@ -125,11 +132,8 @@ func sameValue(got, want any) bool {
 	case []any:
 		want, ok := want.([]any)
 		return ok && slices.EqualFunc(got, want, sameValue)
-	case json.Number, string:
-		if got == want {
-			return true
-		}
-		a, b := fmt.Sprint(got), fmt.Sprint(want)
+	case json.Number:
+		a, b := got.String(), fmt.Sprint(want)
 		x, _, errGot := big.ParseFloat(a, 10, 4096, big.ToNearestEven)
 		y, _, errWant := big.ParseFloat(b, 10, 4096, big.ToNearestEven)
 		if errGot != nil || errWant != nil || x.IsInf() || y.IsInf() {
