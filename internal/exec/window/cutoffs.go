@@ -1,0 +1,232 @@
+package window
+
+import (
+	"encoding/binary"
+	"math"
+	"unsafe"
+
+	"github.com/spillway-db/spillway/internal/exec"
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/plan"
+	"github.com/spillway-db/spillway/internal/rows"
+	"github.com/spillway-db/spillway/internal/runs"
+	"github.com/spillway-db/spillway/internal/types"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+// cutoffs is one worker's table of the N best first sort keys that it has seen
+// in each partition. A row that is worse than all N cannot be among the top N.
+// The table is bounded: rows of partitions that it has no room for all pass.
+//
+// A slot is the partition's key, its hash (zero if the slot is free), and a
+// heap of N scores with the worst on top.
+type cutoffs struct {
+	*Window
+	mem       *memory.Account
+	layout    *rows.Layout
+	hashAt    int
+	width     int
+	dropsTies bool // Any N rows of a partition will do.
+
+	table       []byte
+	mask, count int
+	room        int
+	strings     memory.Arena // Of the keys.
+	seen, kept  int64
+
+	stage          *rows.Stage
+	keys           vector.Batch
+	out            *vector.Batch
+	hashes, scores memory.Buffer[uint64]
+	sel            memory.Buffer[uint32]
+	touched        uint64
+}
+
+// newCutoffs returns nil unless there is a top N that is small enough.
+func (r *run) newCutoffs(t *exec.Task) *cutoffs {
+	const leastRoom, mostRoom, firstSlots = 32 << 10, 64 << 20, 4
+	room := clamp(t.Budget/4, leastRoom, mostRoom)
+	if r.TopN <= 0 || r.TopN > room/8/firstSlots {
+		return nil
+	}
+	c := &cutoffs{
+		Window: r.Window, mem: t.Mem, layout: rows.NewLayout(pick(r.Types, r.Partition), nil, nil), room: int(room),
+		dropsTies: len(r.Order) == 0 && r.Calls[0].Func == plan.RowNumber,
+		strings:   memory.NewArena(t.Mem), stage: rows.NewStage(t.Mem), out: vector.NewBatch(r.Types, t.Mem),
+	}
+	last, _ := c.layout.LastKeyWord()
+	c.hashAt = last + 8
+	c.width = c.hashAt + 8 + 8*int(r.TopN)
+	c.resize(firstSlots)
+	return c
+}
+
+func (c *cutoffs) slot(i int) rows.Ref { return rows.RefOf(c.table) + rows.Ref(i&c.mask*c.width) }
+
+func (c *cutoffs) hashOf(slot rows.Ref) uint64 { return *rows.At[uint64](slot, c.hashAt) }
+
+func (c *cutoffs) resize(slots int) {
+	old := c.table
+	c.table, c.mask = c.mem.Must(slots*c.width), slots-1
+	clear(c.table)
+	for rest := old; len(rest) > 0; rest = rest[c.width:] {
+		if hash := c.hashOf(rows.RefOf(rest)); hash != 0 {
+			i := int(hash >> 1)
+			for c.hashOf(c.slot(i)) != 0 {
+				i++
+			}
+			copy(c.slot(i).Bytes(0, c.width), rest)
+		}
+	}
+	c.mem.Free(old)
+}
+
+// sift returns the rows of b that may be among the top N.
+func (c *cutoffs) sift(b *vector.Batch) *vector.Batch {
+	const trial = 1 << 20
+	if c.seen > trial && c.kept > c.seen/16*15 && !c.hasRoom() {
+		return b
+	}
+	keys := c.stage.Load(c.layout, c.keys.Pick(b, c.Partition).Cols, b.Rows)
+	hashes, scores, sel := c.hashes.Resize(c.mem, b.Rows), c.scores.Resize(c.mem, b.Rows), c.sel.Resize(c.mem, b.Rows)[:0]
+	c.layout.Hash(keys, 0, hashes)
+	if clear(scores); len(c.Order) > 0 {
+		score(scores, b.Cols[c.Order[0].Column].Flat(), c.Order[0])
+	}
+	// These loads wait for memory side by side, which those of the next loop cannot.
+	var touched uint64
+	for _, hash := range hashes {
+		touched += *rows.At[uint64](c.slot(int(hash>>1)), c.hashAt+8)
+	}
+	c.touched = touched
+	for i, key := range keys {
+		if slot := c.find(key, hashes[i]|1); slot != 0 {
+			heap := unsafe.Slice(rows.At[uint64](slot, c.hashAt+8), c.TopN)
+			if scores[i] < heap[0] {
+				replaceWorst(heap, scores[i])
+			} else if scores[i] > heap[0] || c.dropsTies {
+				continue
+			}
+		}
+		sel = append(sel, uint32(i))
+	}
+	c.seen, c.kept = c.seen+int64(b.Rows), c.kept+int64(len(sel))
+	return c.out.Select(b, sel)
+}
+
+// hasRoom reports whether one more partition can be added.
+func (c *cutoffs) hasRoom() bool {
+	size := len(c.table) + c.strings.Size()
+	if 2*c.count > c.mask {
+		size += len(c.table)
+	}
+	return size <= c.room
+}
+
+// find returns the slot of a key, adding it if there is room, or else zero.
+func (c *cutoffs) find(key rows.Ref, hash uint64) rows.Ref {
+	for i := int(hash >> 1); ; i++ {
+		switch slot := c.slot(i); c.hashOf(slot) {
+		case hash:
+			if c.layout.SameKey(slot, key) {
+				return slot
+			}
+		case 0:
+			return c.add(slot, key, hash)
+		}
+	}
+}
+
+func (c *cutoffs) add(slot, key rows.Ref, hash uint64) rows.Ref {
+	if !c.hasRoom() {
+		return 0
+	}
+	if 2*c.count > c.mask {
+		c.resize(2 * (c.mask + 1))
+		return c.find(key, hash)
+	}
+	c.count++
+	c.layout.CopyKey(slot, key)
+	for _, offset := range c.layout.KeyViews() {
+		if view := rows.At[vector.View](slot, offset); view.Len() > vector.MaxInline {
+			*view = vector.Borrow(append(c.strings.Alloc(view.Len())[:0], key.Long(offset)...))
+		}
+	}
+	*rows.At[uint64](slot, c.hashAt) = hash
+	for at := c.hashAt + 8; at < c.width; at += 8 {
+		*rows.At[uint64](slot, at) = math.MaxUint64
+	}
+	return slot
+}
+
+func replaceWorst(heap []uint64, score uint64) {
+	at := 0
+	for child := 1; child < len(heap); at, child = child, 2*child+1 {
+		if child+1 < len(heap) && heap[child+1] > heap[child] {
+			child++
+		}
+		if heap[child] <= score {
+			break
+		}
+		heap[at] = heap[child]
+	}
+	heap[at] = score
+}
+
+// score gives each row a number that is less only where the row sorts earlier. Different rows may tie.
+func score(scores []uint64, col *vector.Vector, key runs.Key) {
+	switch col.Type().Storage() {
+	case types.StoreUint8:
+		scoreIntegers(scores, vector.Values[uint8](col))
+	case types.StoreInt32:
+		scoreIntegers(scores, vector.Values[int32](col))
+	case types.StoreInt64:
+		scoreIntegers(scores, vector.Values[int64](col))
+	case types.StoreFloat32:
+		scoreFloats(scores, vector.Values[float32](col))
+	case types.StoreFloat64:
+		scoreFloats(scores, vector.Values[float64](col))
+	case types.StoreInt128:
+		for i, x := range vector.Values[types.Int128](col) {
+			if scores[i] = x.Lo ^ 1<<63; x.Hi != int64(x.Lo)>>63 {
+				scores[i] = ^uint64(x.Hi >> 63)
+			}
+		}
+	case types.StoreView:
+		views := vector.Values[vector.View](col)
+		for i := range views {
+			var prefix [8]byte
+			copy(prefix[:], views[i].Bytes())
+			scores[i] = binary.BigEndian.Uint64(prefix[:])
+		}
+	case types.StoreSpan:
+	}
+	if key.Descending {
+		for i := range scores {
+			scores[i] = ^scores[i]
+		}
+	}
+	if valid := col.Validity(); valid != nil {
+		null := uint64(math.MaxUint64)
+		if key.NullsFirst {
+			null = 0
+		}
+		for i := range scores {
+			if !valid.Has(i) {
+				scores[i] = null
+			}
+		}
+	}
+}
+
+func scoreIntegers[T uint8 | int32 | int64](scores []uint64, values []T) {
+	for i, x := range values {
+		scores[i] = uint64(int64(x)) ^ 1<<63
+	}
+}
+
+func scoreFloats[T float32 | float64](scores []uint64, values []T) {
+	for i, x := range values {
+		scores[i] = types.FloatKey(float64(x))
+	}
+}
