@@ -86,6 +86,9 @@ func (f *frame) node(e sql.Expr) expr.Expr {
 	case *sql.Star:
 		f.unsupported(pos, "* anywhere but in the select list or count(*)")
 	case *sql.Param:
+		if e.Value != nil {
+			return &expr.Const{Value: *e.Value, Literal: true}
+		}
 		f.unsupported(pos, "a parameter")
 	}
 	f.unsupported(pos, "this kind of expression")

@@ -54,9 +54,9 @@ func New(cfg config.Config, cat catalog.Catalog, server Server) *Broker {
 }
 
 // Execute starts one statement. Ending ctx fails it, even after Execute has returned.
-func (b *Broker) Execute(ctx context.Context, sess *session.Session, text string) *result.Result {
+func (b *Broker) Execute(ctx context.Context, sess *session.Session, text string, args ...sql.Argument) *result.Result {
 	r := &result.Result{ID: b.lastID.Add(1), Started: time.Now()}
-	s := &statement{Broker: b, ctx: ctx, text: text, session: sess, result: r, donePlanning: func() {}}
+	s := &statement{Broker: b, ctx: ctx, text: text, args: args, session: sess, result: r, donePlanning: func() {}}
 	r.OnEnd = s.close
 	if err := s.start(); err != nil || r.Source == nil {
 		r.End(err)
@@ -69,6 +69,7 @@ type statement struct {
 	*Broker
 	ctx     context.Context
 	text    string
+	args    []sql.Argument
 	session *session.Session
 	result  *result.Result
 
@@ -94,7 +95,7 @@ func (s *statement) start() (err error) {
 	if err := s.chargePlanning(); err != nil {
 		return err
 	}
-	parsed, err := sql.Parse(s.text)
+	parsed, err := sql.ParseWith(s.text, s.args)
 	if err != nil {
 		return err
 	}

@@ -17,16 +17,19 @@
 package memory
 
 import (
-	"context"
 	"slices"
 	"sync"
-
-	"github.com/spillway-db/spillway/internal/scratch"
 )
 
 // Config sets up a Governor.
 type Config struct {
 	Pool int64
+
+	// Shared says that queries come side by side, so that none should take all it could.
+	Shared bool
+
+	// MaxWaiting, if above zero, is the most large or small queries that may wait for admission.
+	MaxWaiting int
 
 	// OnHeap, if set, is told how many bytes of the pool are reserved on the Go
 	// heap, whenever that changes by a megabyte.
@@ -43,20 +46,22 @@ type Governor struct {
 	cfg Config
 
 	mu       sync.Mutex // Guards all grants, accounts and pages too.
-	changed  sync.Cond  // A page's transfer ended, or room for a grant appeared.
+	changed  sync.Cond  // A page's transfer ended.
 	blocks   allocator
 	used     int64 // Bytes lent, pinned or not.
 	promised int64 // The sum over grants of their size, or what they have pinned if that is more.
+	small    int64 // The part of promised that is small queries'.
 	heap     int64 // The part of used that is on the Go heap.
 	writing  int   // Pages on their way to disk.
 	grants   []*Grant
-	line     []*Grant // Waiting for admission, first come first.
+	lines    map[bool][]*Grant // Small and large queries that await admission, first come first.
+	admitted sync.Cond         // Room for a grant may have appeared.
 }
 
 // NewGovernor returns a governor of cfg.Pool bytes.
 func NewGovernor(cfg Config) *Governor {
-	g := &Governor{cfg: cfg}
-	g.changed.L = &g.mu
+	g := &Governor{cfg: cfg, lines: map[bool][]*Grant{}}
+	g.changed.L, g.admitted.L = &g.mu, &g.mu
 	g.blocks.init(cfg.Pool)
 	return g
 }
@@ -73,45 +78,6 @@ func (g *Governor) Close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.blocks.close()
-}
-
-// Request is what a query asks for at admission.
-type Request struct {
-	Floor   int64           // The least that it can run in.
-	Want    int64           // More would not make it faster.
-	Limit   int64           // If above zero, the most that it may ever hold.
-	Scratch *scratch.Budget // Where its pages go. Nil keeps them in memory.
-}
-
-// Admit waits in line until the pool can guarantee the query's floor.
-func (g *Governor) Admit(ctx context.Context, req Request) (*Grant, error) {
-	grant := &Grant{gov: g, limit: g.cfg.Pool, scratch: req.Scratch}
-	if req.Limit > 0 {
-		grant.limit = min(grant.limit, req.Limit)
-	}
-	if req.Floor > grant.limit {
-		return nil, grant.refusal("a query", req.Floor)
-	}
-	defer context.AfterFunc(ctx, func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.changed.Broadcast()
-	})()
-
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.line = append(g.line, grant)
-	for ctx.Err() == nil && (g.line[0] != grant || g.promised+req.Floor > g.cfg.Pool) {
-		g.changed.Wait()
-	}
-	g.line = slices.DeleteFunc(g.line, func(other *Grant) bool { return other == grant })
-	g.changed.Broadcast()
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	grant.resize(max(req.Floor, min(req.Want, grant.headroom())))
-	g.grants = append(g.grants, grant)
-	return grant, nil
 }
 
 // makeRoom writes pages out until size more bytes fit both the pool and the

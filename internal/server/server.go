@@ -10,6 +10,7 @@ import (
 	"errors"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/config"
@@ -32,6 +33,7 @@ type Server struct {
 	governor  *memory.Governor
 	store     *scratch.Store
 	scheduler *exec.Scheduler
+	results   openResults
 }
 
 // New returns a server. The disk budgets in cfg must be settled to numbers of bytes.
@@ -41,7 +43,7 @@ func New(cfg config.Config, governor *memory.Governor, store *scratch.Store) *Se
 
 // Reserve charges bytes of the Go heap until release is called.
 func (s *Server) Reserve(ctx context.Context, bytes int64) (release func(), err error) {
-	grant, err := s.governor.Admit(ctx, memory.Request{Floor: bytes})
+	grant, err := s.await(ctx, memory.Request{Floor: bytes})
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +102,7 @@ func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Optio
 		return nil, fault.New(fault.ResourceLimit, "%w: the query needs at least %s, and its share is %s; %s",
 			memory.ErrRefused, config.FormatSize(floor), config.FormatSize(share), remedy)
 	}
-	grant, err := s.governor.Admit(ctx, memory.Request{
+	grant, err := s.await(ctx, memory.Request{
 		Floor: p.Floor + beside, Want: min(p.Want, s.share(opts)) + beside,
 		Limit: opts.MemoryLimit, Scratch: s.store.NewBudget(opts.ScratchLimit),
 	})
@@ -117,9 +119,9 @@ func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Optio
 	return grant, nil
 }
 
-// backlog returns how far a result's writers may run ahead of its reader. More
+// backlog returns how far a result's writers may run ahead of its reader. More than usual
 // would only touch fresh memory, or write to disk what is about to be read.
-func (s *Server) backlog(opts session.Options) int64 {
+func (s *Server) backlog(opts session.Options) (usual, pressed int64) {
 	const least, most = 64 << 10, 16 << 20
 	disk := min(s.cfg.SpillQueryBytes, s.cfg.SpillProcessBytes)
 	if opts.ScratchLimit != scratch.NoLimit {
@@ -128,7 +130,7 @@ func (s *Server) backlog(opts session.Options) int64 {
 	if !s.cfg.SpillEnabled {
 		disk = 0
 	}
-	return max(min(most, s.share(opts)/8, disk/8*7), least)
+	return max(min(most, s.share(opts)/8, disk/8*7), least), max(min(mostRunAhead, disk/8*7), least)
 }
 
 // Start admits q and starts it. Ending ctx fails it. The statistics are final once the rows are closed.
@@ -143,10 +145,11 @@ func (s *Server) Start(ctx context.Context, q *plan.Query, opts session.Options,
 	}
 	r := &running{grant: grant, stats: &opstats.Node{Type: "MAILBOX_RECEIVE", Name: "Result", Children: []*opstats.Node{p.Stats}}}
 	var out *spool.Spool
+	usual, pressed := s.backlog(opts)
 	err = guard(func() error {
 		mem := grant.Account("the result", r.stats)
 		out = spool.New(p.Types, mem)
-		out.Stall(s.backlog(opts))
+		out.Stall(usual)
 		r.reader = out.Drain(mem.Child())
 		return nil
 	})
@@ -155,7 +158,10 @@ func (s *Server) Start(ctx context.Context, q *plan.Query, opts session.Options,
 		return nil, nil, err
 	}
 	ctx, r.stop = context.WithCancelCause(ctx)
+	r.open = s.open(grant, out, pressed)
+	watch(ctx, q, r.stats)
 	r.writers.Go(func() {
+		defer r.open.endWriting()
 		out.Close(guard(func() error { return explainEnd(ctx, p.Run(ctx, s.scheduler, grant, out)) }))
 	})
 	return r, r.stats, nil
@@ -175,6 +181,7 @@ func (s *Server) Write(ctx context.Context, q *plan.Query, opts session.Options,
 	}
 	defer grant.Close()
 	stats := &opstats.Node{Type: "TABLE_WRITE", Name: "Write", Children: []*opstats.Node{p.Stats}}
+	watch(ctx, q, stats)
 	return stats, guard(func() error {
 		sink.Begin(grant.Account("the table's writer", stats), budget)
 		err := p.Each(ctx, s.scheduler, grant, func(b *vector.Batch) error {
@@ -209,12 +216,15 @@ type running struct {
 	grant   *memory.Grant
 	stats   *opstats.Node
 	reader  *spool.Reader
+	open    *openResult
 	stop    context.CancelCauseFunc
 	writers sync.WaitGroup
 }
 
 func (r *running) Next(ctx context.Context) (*vector.Batch, error) {
+	r.open.setIdleSince(time.Time{})
 	b, err := r.reader.Next(ctx)
+	r.open.setIdleSince(time.Now())
 	if b != nil {
 		r.stats.Add(opstats.EmittedRows, int64(b.Rows))
 	}
@@ -224,6 +234,7 @@ func (r *running) Next(ctx context.Context) (*vector.Batch, error) {
 var errUnread = fault.New(fault.Cancelled, "the rest of the result was not wanted")
 
 func (r *running) Close() {
+	r.open.close()
 	r.stop(errUnread)
 	r.writers.Wait()
 	r.grant.Close()

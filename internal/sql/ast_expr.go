@@ -1,5 +1,7 @@
 package sql
 
+import "github.com/spillway-db/spillway/internal/types"
+
 // Ident is a name as it was written, less its quotes. An absent name has an
 // empty Name; the parser refuses "".
 type Ident struct {
@@ -49,6 +51,7 @@ type Param struct {
 	At
 	Index int
 	Name  string
+	Value *types.Value // Set by ParseWith.
 }
 
 // ColumnRef is a dotted name: c, t.c, t.c.field.

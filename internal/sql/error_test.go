@@ -42,7 +42,7 @@ var syntaxErrors = [][2]string{
 
 var unsupportedErrors = [][2]string{
 	{`‸UPDATE t SET a = 1`, `UPDATE`},
-	{`‸copy t TO 'x'`, `COPY`},
+	{`‸vacuum t`, `VACUUM`},
 	{`WITH a AS (FROM t) ‸DELETE FROM t`, `DELETE`},
 	{`CREATE ‸INDEX i ON t (a)`, `CREATE INDEX`},
 	{`CREATE TABLE t (a INT ‸DEFAULT 1)`, `DEFAULT`},

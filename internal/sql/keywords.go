@@ -42,9 +42,9 @@ var suggestedKeywords = strings.Fields(`SELECT FROM WHERE GROUP ORDER HAVING LIM
 	ELSE DESC AND CREATE INSERT DROP EXPLAIN DESCRIBE SHOW TABLE VIEW`)
 
 // unsupportedStatements are the first words of well-known statements that have no node.
-var unsupportedStatements = setOf(`ABORT ALTER ANALYZE ATTACH BEGIN CALL CHECKPOINT CLOSE COMMENT COMMIT COPY
+var unsupportedStatements = setOf(`ABORT ALTER ANALYZE ATTACH BEGIN CALL CHECKPOINT CLOSE COMMENT COMMIT
 	DEALLOCATE DECLARE DELETE DETACH DISCARD EXECUTE EXPORT GRANT IMPORT INSTALL LOAD MERGE PIVOT PRAGMA PREPARE
-	REVOKE ROLLBACK SAVEPOINT START SUMMARIZE TRUNCATE UNPIVOT UPDATE UPSERT USE VACUUM`)
+	REVOKE ROLLBACK SAVEPOINT START TRUNCATE UNPIVOT UPDATE UPSERT USE VACUUM`)
 
 // unsupportedClauses are well-known clauses and operators that have no node, by
 // their first one or two tokens. They are consulted only where parsing has failed.

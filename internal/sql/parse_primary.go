@@ -137,7 +137,7 @@ func (p *parser) param() Expr {
 	if p.paramStyle != 0 && p.paramStyle != style {
 		p.fail(t.pos, "a statement cannot mix the parameter styles ?, $1 and $name")
 	}
-	p.paramStyle = style
+	p.paramStyle, p.placeholders = style, append(p.placeholders, param)
 	return param
 }
 

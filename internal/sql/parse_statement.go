@@ -23,6 +23,10 @@ func (p *parser) statement() Statement {
 			return &Describe{At: at, Query: p.outerQuery()}
 		}
 		return &Describe{At: at, Query: selectAll(p.table())}
+	case p.accept("COPY"):
+		return p.copyTo(at)
+	case p.accept("SUMMARIZE"):
+		return p.summarize(at)
 	case p.accept("SHOW", "TABLES"), p.accept("SHOW", "ALL", "TABLES"):
 		return &ShowTables{At: at}
 	case p.is("SHOW"):

@@ -21,17 +21,19 @@ const (
 
 // Parse parses one statement, which may end in semicolons.
 func Parse(text string) (Statement, error) {
-	return parseAll(text, func(p *parser) Statement {
-		s := p.statement()
-		ended := false
-		for p.accept(";") {
-			ended = true
-		}
-		if ended && p.tok.kind != tokEnd {
-			p.fail(p.tok.pos, "expected one statement, found a second")
-		}
-		return s
-	})
+	return parseAll(text, (*parser).onlyStatement)
+}
+
+func (p *parser) onlyStatement() Statement {
+	s := p.statement()
+	ended := false
+	for p.accept(";") {
+		ended = true
+	}
+	if ended && p.tok.kind != tokEnd {
+		p.fail(p.tok.pos, "expected one statement, found a second")
+	}
+	return s
 }
 
 // ParseExpr parses one expression.
@@ -76,6 +78,8 @@ type parser struct {
 	params      map[string]int // The indexes of named parameters.
 	paramCount  int
 	paramStyle  byte
+
+	placeholders []*Param
 }
 
 type bailout struct{ err error }
