@@ -125,6 +125,23 @@ SELECT count(*) FROM (SELECT d, count(*) AS n FROM (VALUES (CAST('0.0' AS DOUBLE
 ----
 0
 
+SELECT a, (SELECT b FROM u WHERE u.a >= t.a ORDER BY b LIMIT 1 OFFSET 1) FROM t
+----
+1 | 2
+1 | 2
+2 | 2
+NULL | NULL
+1 | 2
+
+SELECT t.a, x.* FROM t LEFT JOIN LATERAL (SELECT b, rank() OVER (ORDER BY b) FROM u WHERE u.a = t.a) x ON true
+----
+2 | 2 | 2
+2 | 1 | 1
+1 | NULL | NULL
+1 | NULL | NULL
+NULL | NULL | NULL
+1 | NULL | NULL
+
 SELECT (SELECT b FROM u WHERE u.a = t.a) FROM t
 ---- error: more than one row
 
