@@ -63,7 +63,7 @@ func arrayFunctions() []Def {
 		{Name: "array_union", Aliases: typedNames("arrayUnion"), Help: "The distinct items of two arrays, without NULLs.",
 			Overloads: one(perRow("T[], T[] -> T[]", distinctItems))},
 		{Name: "array_unique", Aliases: named("list_unique"), Help: "The number of distinct items that are not NULL.",
-			Overloads: one(perRow("ARRAY -> LONG", func(w *sink, r row) error { return w.long(int64(len(itemSet(w, r, 0)))) }))},
+			Overloads: one(perRow("ARRAY -> LONG", countDistinctItems))},
 		{Name: "array_intersect", Aliases: named("list_intersect"), Help: "The distinct items that two arrays share.",
 			Overloads: one(perRow("T[], T[] -> T[]", sharedItems))},
 		{Name: "array_has_any", Aliases: named("list_has_any", "arrays_overlap", "&&"), Help: "Whether two arrays share an item.",
@@ -230,47 +230,6 @@ func sortArray(w *sink, r row, order itemOrder) error {
 		w.item(items.At(int(i)))
 	}
 	return nil
-}
-
-func distinctItems(w *sink, r row) error {
-	seen, t := newValueSet(w), r.typeOf(0).Item(0)
-	for k := range r.args {
-		for raw := range present(r.items(k)) {
-			if seen.add(w, t, raw) {
-				w.item(raw, false)
-			}
-		}
-	}
-	return nil
-}
-
-func itemSet(w *sink, r row, k int) valueSet {
-	set, t := newValueSet(w), r.typeOf(k).Item(0)
-	for raw := range present(r.items(k)) {
-		set.add(w, t, raw)
-	}
-	return set
-}
-
-func sharedItems(w *sink, r row) error {
-	other, seen, t := itemSet(w, r, 1), valueSet{}, r.typeOf(0).Item(0)
-	for raw := range present(r.items(0)) {
-		if other.has(w, t, raw) && seen.add(w, t, raw) {
-			w.item(raw, false)
-		}
-	}
-	return nil
-}
-
-// anyItemOfSecond reports whether the second array has an item that is, or is not, in the first.
-func anyItemOfSecond(w *sink, r row, inFirst bool) bool {
-	first, t := itemSet(w, r, 0), r.typeOf(0).Item(0)
-	for raw := range present(r.items(1)) {
-		if first.has(w, t, raw) == inFirst {
-			return true
-		}
-	}
-	return false
 }
 
 func joinItems(w *sink, r row) error {

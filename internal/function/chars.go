@@ -93,3 +93,17 @@ func writeMapped(w *sink, s []byte, f func(rune) rune) {
 		s = s[n:]
 	}
 }
+
+// flipCase fills dst from the ASCII text s, with the 26 letters from first in the other case.
+func flipCase(dst, s []byte, first byte) {
+	const eachByte = highBits >> 7
+	// Adding these sets the high bit of each byte that is at least the first letter, or past the last.
+	toFirst, pastLast := uint64(0x80-first)*eachByte, uint64(0x80-first-26)*eachByte
+	for ; len(dst) >= 8; dst, s = dst[8:], s[8:] {
+		word := binary.LittleEndian.Uint64(s)
+		binary.LittleEndian.PutUint64(dst, word^((word+toFirst)&^(word+pastLast)&highBits)>>2)
+	}
+	for i := range dst {
+		dst[i] = s[i] ^ bit(s[i]-first < 26)<<5
+	}
+}

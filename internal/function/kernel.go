@@ -82,10 +82,6 @@ func map2[A, B, R any](f func(A, B) R) Kernel {
 	}
 }
 
-func map3[A, B, C, R any](f func(A, B, C) R) Kernel {
-	return try3(func(a A, b B, c C) (R, error) { return f(a, b, c), nil })
-}
-
 // try1 is map1 for a function that may fail or return errNull.
 func try1[A, R any](f func(A) (R, error)) Kernel {
 	return func(out *vector.Vector, args []*vector.Vector) error {

@@ -127,16 +127,6 @@ func bindField(_ Env, args []Arg, b *Bound) error {
 	return b.useRows(func(w *sink, r row) error { return w.borrowItem(r.items(0).At(at)) })
 }
 
-// keyOf returns bytes that are equal exactly when values of type t are: raw itself, or its key in w.scratch.
-func keyOf(w *sink, t types.Type, raw []byte) []byte {
-	if !t.ComparesByKey() && !t.IsFloating() {
-		return raw
-	}
-	start := len(w.scratch)
-	w.scratch = types.AppendKey(w.scratch, t, raw)
-	return w.scratch[start:]
-}
-
 // findItem returns the first of every step items of the first argument that is the second, or -1. NULL finds NULL.
 func findItem(w *sink, r row, step int) int {
 	items, t, wantNull := r.items(0), r.typeOf(1), r.isNull(1)
@@ -192,50 +182,28 @@ func mapSide(side int) Overload {
 	})
 }
 
-// valueSet is a set of values of one type, for the length of a row.
-type valueSet map[string]struct{}
-
-// add reports whether raw is new. The set may refer to raw, and to w.scratch.
-func (s valueSet) add(w *sink, t types.Type, raw []byte) bool {
-	before := len(s)
-	s[asString(keyOf(w, t, raw))] = struct{}{}
-	return len(s) > before
-}
-
-func (s valueSet) has(w *sink, t types.Type, raw []byte) bool {
-	_, ok := s[asString(keyOf(w, t, raw))]
-	return ok
-}
-
-func newValueSet(w *sink) valueSet {
-	w.scratch = w.scratch[:0]
-	return valueSet{}
-}
-
-func writeMapKey(w *sink, seen valueSet, t types.Type, key []byte, null bool) error {
-	if null {
-		return badValue("a map's key cannot be NULL")
+func writeMap(w *sink, keyType types.Type, count int, keys, values itemSource) error {
+	seen := newItemSet(w, keyType, count, keys)
+	for i := range count {
+		key, null := keys(i)
+		if null {
+			return badValue("a map's key cannot be NULL")
+		}
+		if !seen.add(i) {
+			return badValue("the map has the key %s twice", shown(keyType, key))
+		}
+		w.item(key, false)
+		w.item(values(i))
 	}
-	if !seen.add(w, t, key) {
-		return badValue("the map has the key %s twice", shown(t, key))
-	}
-	w.item(key, false)
 	return nil
 }
 
 func mapOfArrays(w *sink, r row) error {
-	keys, values, seen := r.items(0), r.items(1), newValueSet(w)
+	keys, values := r.items(0), r.items(1)
 	if keys.Len() != values.Len() {
 		return badValue("a map needs as many values as keys, not %d for %d", values.Len(), keys.Len())
 	}
-	for i := range keys.Len() {
-		key, null := keys.At(i)
-		if err := writeMapKey(w, seen, r.typeOf(0).Item(0), key, null); err != nil {
-			return err
-		}
-		w.item(values.At(i))
-	}
-	return nil
+	return writeMap(w, r.typeOf(0).Item(0), keys.Len(), keys.At, values.At)
 }
 
 func bindMapOfEntries(_ Env, _ []Arg, b *Bound) error {
@@ -245,19 +213,16 @@ func bindMapOfEntries(_ Env, _ []Arg, b *Bound) error {
 	}
 	b.Result = types.Map(t.Item(0), t.Item(1))
 	return b.useRows(func(w *sink, r row) error {
-		entries, seen := r.items(0), newValueSet(w)
-		for i := range entries.Len() {
-			entry, null := entries.At(i)
-			var key []byte
-			if !null {
-				key, null = types.Items(entry).At(0)
+		entries := r.items(0)
+		field := func(k int) itemSource {
+			return func(i int) ([]byte, bool) {
+				if entry, null := entries.At(i); !null {
+					return types.Items(entry).At(k)
+				}
+				return nil, true
 			}
-			if err := writeMapKey(w, seen, t.Item(0), key, null); err != nil {
-				return err
-			}
-			w.item(types.Items(entry).At(1))
 		}
-		return nil
+		return writeMap(w, t.Item(0), entries.Len(), field(0), field(1))
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"unicode/utf8"
 
-	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
@@ -162,19 +161,4 @@ func pinotArrayFunctions() []Def {
 		})),
 		{Name: "valueIn", Dialect: Pinot, Help: "The items of an array that are among the other arguments.", Overloads: one(perRow("T[], T... -> T[]", valuesIn))},
 	}
-}
-
-func valuesIn(w *sink, r row) error {
-	wanted := newValueSet(w)
-	var t types.Type
-	for k := 1; r.has(k); k++ {
-		t = r.typeOf(k)
-		wanted.add(w, t, r.raw(k))
-	}
-	for raw := range present(r.items(0)) {
-		if wanted.has(w, t, raw) {
-			w.item(raw, false)
-		}
-	}
-	return nil
 }

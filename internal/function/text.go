@@ -169,7 +169,7 @@ func character(w *sink, r row) error {
 	return nil
 }
 
-// changeCase flips the case of the 26 letters from first, and leaves what is not ASCII to change.
+// changeCase is flipCase, and leaves what is not ASCII to change.
 func changeCase(first byte, change func(rune) rune) Overload {
 	return perRow("STRING -> STRING", func(w *sink, r row) error {
 		s := r.raw(0)
@@ -177,10 +177,7 @@ func changeCase(first byte, change func(rune) rune) Overload {
 			writeMapped(w, s, change)
 			return nil
 		}
-		changed := w.reserve(len(s))
-		for i := range changed {
-			changed[i] = s[i] ^ bit(s[i]-first < 26)<<5
-		}
+		flipCase(w.reserve(len(s)), s, first)
 		return nil
 	}).total()
 }

@@ -54,9 +54,7 @@ func bindCaseBlindLike(env Env, args []Arg, b *Bound) error {
 			return w.bool(p.Match(bytes.ToLower(s)))
 		}
 		w.scratch = append(w.scratch[:0], s...)
-		for i, c := range s {
-			w.scratch[i] = c | bit(c-'A' < 26)<<5
-		}
+		flipCase(w.scratch, s, 'A')
 		return w.bool(p.Match(w.scratch))
 	})
 }

@@ -35,6 +35,10 @@ SELECT [1, 2.5], ['a', NULL], [[1], [2, 3]][2][1], list_contains([0.0::DOUBLE], 
 ----
 [1.0, 2.5] | [a, NULL] | 2 | true | [a, b] | 3.35 | true | true
 
+SELECT list_unique(range(20000) || range(30000)), len(list_distinct(range(2000) || range(3000))), list_unique([0.0::DOUBLE, -0.0::DOUBLE, 1]), list_unique([[1], [1], [2]])
+----
+30000 | 3000 | 2 | 2
+
 SELECT {'a': a, 'b': 'x'}, ({'a': a, 'b': 'x'}).a, struct_pack(n := 1)['n'], row(1, a)[2], struct_insert({'a': 1}, b := a) FROM lists
 ----
 {'a': [3, 1, 2], 'b': x} | [3, 1, 2] | 1 | [3, 1, 2] | {'a': 1, 'b': [3, 1, 2]}

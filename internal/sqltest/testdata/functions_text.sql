@@ -116,9 +116,9 @@ NULL | NULL | NULL | NULL | NULL | NULL | NULL
 75000 | 89b55e3d573c8c9553f34237e25e45ac | 0a6da34fb98afc615e6af0afc33c1a8c | e2184120d4baadc624ab349010acfbc0 | 3001 | 321828bc92cd2c18eadd21c0e9f24da1 | 75000
 9000 | 8dcb93e647f7ad2432618074cb998e01 | 8dcb93e647f7ad2432618074cb998e01 | 8dcb93e647f7ad2432618074cb998e01 | 1 | fd4802168bfbbb0d2b7e2f3a6e7c9a92 | 108000
 
-SELECT chr(233), strip_accents('Mühleisen é'), nfc_normalize('e' || chr(769)) = 'é', length_grapheme('e' || chr(769)), levenshtein('kitten', 'sitting'), hamming('abc', 'abd')
+SELECT upper('@AZ[`az{@AZ[`az{@z'), lower('@AZ[`az{@AZ[`az{@Z'), chr(233), strip_accents('Mühleisen é'), nfc_normalize('e' || chr(769)) = 'é', length_grapheme('e' || chr(769)), levenshtein('kitten', 'sitting'), hamming('abc', 'abd')
 ----
-é | Muhleisen e | true | 1 | 3 | 1
+@AZ[`AZ{@AZ[`AZ{@Z | @az[`az{@az[`az{@z | é | Muhleisen e | true | 1 | 3 | 1
 
 SELECT format('{} and {}', 'a', 1), format('{1}{0}{{}}', 'a', 'b'), format('{:.2f}', 3.14159), format('{:,}', 1234567), format('{:>5}/{:<5}/{:*^5}', 'a', 1, 'b'), format('{:05d}', -42), format('{:x}', 255), format('{}', 1.5::DOUBLE)
 ----
@@ -151,6 +151,10 @@ special | l | [e, a, a, a, e, e, e] | specia<l> packages requests | specia packa
 SELECT regexp_extract_all('ab', '(x)?a', 1), string_split_regex('a1b', '[0-9]+'), regexp_escape('a.b*c d'), regexp_matches('a.c', '.', 'l'), regexp_replace('abc', 'x*', '-', 'g')
 ----
 [NULL] | [a, b] | a\.b\*c\ d | true | -a-b-c-
+
+SELECT regexp_replace('aaa', '^a', 'x', 'g'), regexp_replace('ab cd', '\b\w', 'x', 'g'), regexp_replace('baaéc', 'a*', '-', 'g'), regexp_replace('a.a', 'a$', 'x', 'g'), length(regexp_replace(repeat('ab', 5000), 'a', 'xy', 'g'))
+----
+xaa | xb xd | -b-é-c- | a.x | 15000
 
 SELECT md5(s), sha1(s), sha256(s), hex(s), decode(unhex(hex(s))), to_base64(encode(s)), url_encode(s), url_decode(url_encode(s)) FROM words
 ----
