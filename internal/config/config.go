@@ -18,6 +18,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/magiconair/properties"
@@ -40,6 +41,12 @@ const FromFreeDisk = -1
 type Config struct {
 	Memory  int64 // The peak size of the process.
 	Threads int
+
+	// Shared says that the engine serves several clients at once. Whoever starts it sets this.
+	Shared bool
+
+	MaxWaitingQueries int           // Of each size, for admission.
+	ResultIdleTimeout time.Duration // How long a result may go unread; zero is for ever.
 
 	SpillEnabled      bool
 	SpillDir          string
@@ -66,6 +73,7 @@ func Default() Config {
 	return Config{
 		Memory:            defaultMemory(),
 		Threads:           min(runtime.GOMAXPROCS(0), MaxThreads),
+		MaxWaitingQueries: 1024,
 		SpillEnabled:      true,
 		SpillDir:          filepath.Join(cache, "spillway", "spill"),
 		SpillQueryBytes:   FromFreeDisk,
@@ -114,6 +122,12 @@ var settings = map[string]func(c *Config, text string) error{
 			return errors.New("a directory")
 		}
 		return nil
+	},
+	"spillway.admission.queue.max": func(c *Config, s string) (err error) { c.MaxWaitingQueries, err = ParseCount(s, 1, 1<<20); return },
+	"spillway.result.idle.timeout.ms": func(c *Config, s string) error {
+		ms, err := ParseCount[int64](s, 0, math.MaxInt32)
+		c.ResultIdleTimeout = time.Duration(ms) * time.Millisecond
+		return err
 	},
 	"spillway.debug.spill.always":     func(c *Config, s string) (err error) { c.SpillAlways, err = ParseBool(s); return },
 	"spillway.debug.split.aggregates": func(c *Config, s string) (err error) { c.SplitAggregates, err = ParseBool(s); return },

@@ -45,7 +45,9 @@ func New(cfg config.Config, hooks Hooks) (*Engine, error) {
 		cfg.SpillProcessBytes = volume.Free / 10 * 8
 	}
 	if cfg.SpillQueryBytes == config.FromFreeDisk {
-		cfg.SpillQueryBytes = cfg.SpillProcessBytes
+		if cfg.SpillQueryBytes = cfg.SpillProcessBytes; cfg.Shared {
+			cfg.SpillQueryBytes /= 2
+		}
 	}
 	disk := watchedDisk{FS: hooks.FS, beforeWrite: sync.OnceFunc(func() {
 		if volume.InMemory && hooks.Warn != nil {
@@ -59,7 +61,10 @@ func New(cfg config.Config, hooks Hooks) (*Engine, error) {
 		Root: cfg.SpillDir, Disabled: !cfg.SpillEnabled, FS: disk,
 		QueryBytes: cfg.SpillQueryBytes, ProcessBytes: cfg.SpillProcessBytes,
 	})
-	governor := memory.NewGovernor(memory.Config{Pool: cfg.Pool(), OnHeap: hooks.OnHeap, SpillAlways: cfg.SpillAlways, Refuse: hooks.Refuse})
+	governor := memory.NewGovernor(memory.Config{
+		Pool: cfg.Pool(), Shared: cfg.Shared, MaxWaiting: cfg.MaxWaitingQueries,
+		OnHeap: hooks.OnHeap, SpillAlways: cfg.SpillAlways, Refuse: hooks.Refuse,
+	})
 	tables := catalog.NewTemporary(func(prefix string) (string, error) {
 		disk.beforeWrite()
 		return store.TempDir(prefix)

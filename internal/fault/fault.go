@@ -19,6 +19,7 @@ const (
 	Runtime       Code = 160 // A value could not be computed: overflow, a failed cast.
 	NoTable       Code = 190 // No such table, view or file.
 	Execution     Code = 200 // Reading or writing failed: a damaged file, an I/O error.
+	ServerFull    Code = 211 // Too many queries are waiting already.
 	ResourceLimit Code = 245 // A limit on memory, disk, rows or groups was reached.
 	Timeout       Code = 250
 	Internal      Code = 450 // A fault in Spillway itself.

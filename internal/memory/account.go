@@ -260,3 +260,6 @@ func (a *Account) allocSmall(n int) ([]byte, error) {
 	a.chunk = a.chunk[size:]
 	return piece, nil
 }
+
+// Grant returns the grant that the account draws on.
+func (a *Account) Grant() *Grant { return a.grant }

@@ -17,36 +17,61 @@ var ErrRefused = errors.New("out of memory")
 type Grant struct {
 	gov     *Governor
 	limit   int64
+	small   bool
 	scratch *scratch.Budget
 
 	size, pinned, used int64
+	aside              int64  // The part of size that is not the operators'.
 	oldest, newest     *frame // Unpinned pages that are in memory.
 	accounts           map[*Account]struct{}
 }
 
-// Size returns the bytes that the query is guaranteed.
+// Size returns the bytes that the query's operators are guaranteed.
 func (gr *Grant) Size() int64 {
 	gr.gov.mu.Lock()
 	defer gr.gov.mu.Unlock()
-	return gr.size
+	return gr.size - gr.aside
+}
+
+// SetAside moves n bytes of the guarantee from the operators to the query's plan or output.
+func (gr *Grant) SetAside(n int64) {
+	gr.gov.mu.Lock()
+	defer gr.gov.mu.Unlock()
+	gr.aside += n
 }
 
 // TryGrow adds n bytes to the guarantee if the pool can spare them.
-func (gr *Grant) TryGrow(n int64) bool {
-	gr.gov.mu.Lock()
-	defer gr.gov.mu.Unlock()
-	if len(gr.gov.line) > 0 || gr.size+n > gr.headroom() {
-		return false
+func (gr *Grant) TryGrow(n int64) bool { return gr.grow(n, 0) }
+
+// Shrink takes n bytes off the guarantee, for other queries to use.
+func (gr *Grant) Shrink(n int64) { gr.grow(-n, 0) }
+
+// TryGrowAside and ShrinkAside do the same for the part that is set aside.
+func (gr *Grant) TryGrowAside(n int64) bool { return gr.grow(n, n) }
+func (gr *Grant) ShrinkAside(n int64)       { gr.grow(-n, -n) }
+
+func (gr *Grant) grow(n, aside int64) bool {
+	g := gr.gov
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if n > 0 {
+		if len(g.lines[false]) > 0 || gr.size+n > gr.limit/4*3 || n > g.roomForLarge() {
+			return false
+		}
+		gr.setSmall(gr.small && gr.size+n <= g.reserve()/2)
 	}
-	gr.resize(gr.size + n)
+	gr.resize(max(gr.size+n, 0))
+	gr.aside += aside
 	return true
 }
 
-// Shrink takes n bytes off the guarantee, for other queries to use.
-func (gr *Grant) Shrink(n int64) {
+// Retire says that the query's operators are done. It keeps what is set aside,
+// and at most keep bytes more, and no longer counts as a large query.
+func (gr *Grant) Retire(keep int64) {
 	gr.gov.mu.Lock()
 	defer gr.gov.mu.Unlock()
-	gr.resize(max(gr.size-n, 0))
+	gr.resize(min(gr.size, gr.aside+keep))
+	gr.setSmall(true)
 }
 
 // Account opens an operator's account. Errors call it name, and its memory and
@@ -80,10 +105,11 @@ func (gr *Grant) Close() {
 func (gr *Grant) promise() int64  { return max(gr.size, gr.pinned) }
 func (gr *Grant) unpinned() int64 { return gr.used - gr.pinned }
 
-// headroom returns the largest size that the grant may take. It leaves a
-// quarter of what is free, for small queries and for oversized values.
-func (gr *Grant) headroom() int64 {
-	return min(gr.gov.cfg.Pool-gr.gov.promised+gr.promise(), gr.limit) / 4 * 3
+func (gr *Grant) setSmall(small bool) {
+	size, pinned := gr.size, gr.pinned
+	gr.set(0, 0)
+	gr.small = small
+	gr.set(size, pinned)
 }
 
 func (gr *Grant) resize(size int64) { gr.set(size, gr.pinned) }
@@ -91,8 +117,12 @@ func (gr *Grant) resize(size int64) { gr.set(size, gr.pinned) }
 func (gr *Grant) set(size, pinned int64) {
 	g, before := gr.gov, gr.promise()
 	gr.size, gr.pinned = size, pinned
-	if g.promised += gr.promise() - before; gr.promise() < before && len(g.line) > 0 {
-		g.changed.Broadcast()
+	delta := gr.promise() - before
+	if g.promised += delta; gr.small {
+		g.small += delta
+	}
+	if delta < 0 && g.waiting() > 0 {
+		g.admitted.Broadcast()
 	}
 }
 

@@ -95,7 +95,7 @@ func TestOnlyAChangedPageIsWrittenAgain(t *testing.T) {
 		change bool
 		writes int64
 	}{{1, false, 1}, {1, true, 1}, {2, false, 2}} {
-		err := pages.Spill(0)
+		err := pages.SpillPage(0)
 		page, _, pinErr := pages.Pin(0)
 		if err != nil || pinErr != nil || page[0] != step.want || stats.Get(opstats.SpillCount) != step.writes {
 			t.Fatalf("%+v: got %d after %d writes (%v, %v)", step, page[0], stats.Get(opstats.SpillCount), err, pinErr)

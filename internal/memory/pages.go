@@ -61,18 +61,33 @@ func (p *Pages) Len() int {
 // came from from.NewPage or Take, and its length is what must be kept.
 func (p *Pages) Append(from *Account, page []byte, rows int) error {
 	defer p.mem.lock()()
-	if err := p.growEntries(); err != nil {
+	f, err := p.add(from, page, rows)
+	if err != nil {
 		return err
+	}
+	if f.unpin(); p.mem.grant.gov.cfg.SpillAlways {
+		return p.spill(f.index)
+	}
+	return nil
+}
+
+// AppendPinned is Append and Pin in one step.
+func (p *Pages) AppendPinned(from *Account, page []byte, rows int) error {
+	defer p.mem.lock()()
+	_, err := p.add(from, page, rows)
+	return err
+}
+
+func (p *Pages) add(from *Account, page []byte, rows int) (*frame, error) {
+	if err := p.growEntries(); err != nil {
+		return nil, err
 	}
 	block := from.disown(page)[:PageOverhead+len(page)]
 	from.use(-int64(cap(block)))
 	p.mem.use(int64(cap(block)))
 	f := &frame{list: p, index: len(p.entries), block: block, pins: 1}
 	p.entries = append(p.entries, entry{frame: f, rows: uint32(rows)})
-	if f.unpin(); p.mem.grant.gov.cfg.SpillAlways {
-		return p.spill(f.index)
-	}
-	return nil
+	return f, nil
 }
 
 // growEntries charges the list's index once it is no longer trivial.
@@ -101,6 +116,25 @@ func (p *Pages) Pin(i int) (page []byte, rows int, err error) {
 	return f.block[PageOverhead:], int(p.entries[i].rows), nil
 }
 
+// PinInMemory pins page i if that takes no read, and reports whether it did.
+func (p *Pages) PinInMemory(i int) bool {
+	defer p.mem.lock()()
+	if p.settled(i) == nil {
+		return false
+	}
+	_, err := p.pin(i)
+	return err == nil
+}
+
+// Locate returns the page that has the given row, and how many rows come before that page.
+func (p *Pages) Locate(row int64) (page int, before int64) {
+	defer p.mem.lock()()
+	for ; page < len(p.entries) && before+int64(p.entries[page].rows) <= row; page++ {
+		before += int64(p.entries[page].rows)
+	}
+	return page, before
+}
+
 // Unpin undoes one Pin. dirty says that the page was changed meanwhile.
 func (p *Pages) Unpin(i int, dirty bool) {
 	defer p.mem.lock()()
@@ -110,7 +144,7 @@ func (p *Pages) Unpin(i int, dirty bool) {
 	p.entries[i].frame.unpin()
 }
 
-// Take removes page i, which nobody has pinned, and lends it from into, which
+// Take removes page i, which nobody else has pinned, and lends it from into, which
 // must belong to the same query. Later pages keep their numbers.
 func (p *Pages) Take(i int, into *Account) (page []byte, rows int, err error) {
 	defer p.mem.lock()()
@@ -131,11 +165,11 @@ func (p *Pages) Drop(i int) {
 	p.drop(i)
 }
 
-// Spill writes the unpinned pages from number first on to disk now. With the
+// SpillPage writes page i to disk now, if it is in memory and unpinned. With the
 // gate off it only notes that in the operator's statistics.
-func (p *Pages) Spill(first int) error {
+func (p *Pages) SpillPage(i int) error {
 	defer p.mem.lock()()
-	return p.spill(first)
+	return p.spill(i)
 }
 
 // Release discards every page, pinned or not. Calling it again is harmless.
@@ -144,17 +178,13 @@ func (p *Pages) Release() {
 	p.release()
 }
 
-func (p *Pages) spill(first int) error {
+func (p *Pages) spill(i int) error {
 	if budget := p.mem.grant.scratch; budget == nil || budget.Disabled() {
 		p.mem.owner.stats.Raise(opstats.SpillSkipped, 1)
 		return nil
 	}
-	for i := first; i < len(p.entries); i++ {
-		if f := p.entries[i].frame; f != nil && f.pins == 0 && !f.busy {
-			if err := f.evict(); err != nil {
-				return err
-			}
-		}
+	if f := p.entries[i].frame; f != nil && f.pins == 0 && !f.busy {
+		return f.evict()
 	}
 	return nil
 }

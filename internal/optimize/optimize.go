@@ -83,7 +83,9 @@ func run(q *plan.Query, afterPass func(name string) error) (*Estimates, error) {
 			return nil, err
 		}
 	}
-	return o.estimator.final(q.Root), nil
+	estimates := o.estimator.final(q.Root)
+	q.Rows = estimates.Rows
+	return estimates, nil
 }
 
 func joinDepth(n plan.Node) (depth int) {

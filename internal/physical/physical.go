@@ -26,6 +26,9 @@ type Plan struct {
 	Stats       *opstats.Node // The operator tree, whose counters move while the plan runs.
 	Floor, Want int64         // For memory.Request.
 
+	// Estimates, which may be far off: the result's size, and that of all that operators will keep.
+	ResultRows, ResultBytes, StateBytes int64
+
 	root     exec.Node
 	options  exec.Options
 	rowWidth int
@@ -45,6 +48,7 @@ func Build(q *plan.Query, opts exec.Options) (*Plan, error) {
 		Types: expr.TypesOf(q.Output), Stats: root.stats,
 		Floor: exec.FloorBytes, Want: int64(max(opts.Threads, 1)) * exec.WantPerThread,
 		root: root.node, options: opts, rowWidth: b.rowWidth,
+		ResultRows: rowsOf(q, q.Root), ResultBytes: rowsOf(q, q.Root) * widthOf(q.Output), StateBytes: stateBytes(q),
 	}, nil
 }
 

@@ -30,6 +30,9 @@ type Query struct {
 	Names  []string       // The result's name for each.
 	Env    function.Env
 	IDs    *IDs
+
+	// Rows, once the plan is optimized, estimates the rows of each of its nodes. It is advice.
+	Rows func(Node) float64
 }
 
 // IDs gives out a statement's column IDs.

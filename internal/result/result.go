@@ -32,6 +32,17 @@ type Source interface {
 	Close()
 }
 
+// Stored is the Source of a query that was started for a cursor.
+type Stored interface {
+	Source
+
+	// Await waits for the whole result, and returns its rows. Call it before any other method.
+	Await(ctx context.Context) (rows int64, err error)
+
+	// SeekRow makes Next go on from a row, counted from zero. Until then the result pins no memory.
+	SeekRow(row int64)
+}
+
 // Clock is a statement's time limit, which stands still while its client is slow to take rows.
 type Clock interface {
 	Pause()
@@ -46,6 +57,9 @@ type Result struct {
 	Stats   *opstats.Node // Nil if nothing ran. Final once the result has ended.
 	Tables  []string      // The tables and views that the statement named.
 	Prose   bool          // The rows are lines for people to read, as a plan's are.
+
+	// Affected is how many rows the statement wrote or changed. It is nil for other statements.
+	Affected *int64
 
 	Source    Source // Nil if there are no rows.
 	Clock     Clock  // May be nil.

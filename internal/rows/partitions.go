@@ -153,7 +153,7 @@ func (w *Writer) seal(part int) error {
 	if err := to.Pages.Append(w.mem, page[:used+Slack], int(c.rows)); err != nil || !w.Spill {
 		return err
 	}
-	return to.Pages.Spill(to.Pages.Len() - 1)
+	return to.Pages.SpillPage(to.Pages.Len() - 1)
 }
 
 // Flush finishes the open pages. The writer then pins nothing, and stays usable.

@@ -206,5 +206,5 @@ func (w *runWriter) seal() error {
 	if err := w.pages.Append(w.sorter.mem, page[:len(page)+rows.Slack], records); err != nil || !w.sorter.runs.Spill {
 		return err
 	}
-	return w.pages.Spill(w.pages.Len() - 1)
+	return w.pages.SpillPage(w.pages.Len() - 1)
 }

@@ -31,9 +31,14 @@ type Extent struct {
 	Size   uint32 // With the header.
 }
 
-// slotSize rounds a frame up by at most a sixteenth, so that frames of like size share slots.
-func slotSize(size uint32) int64 {
-	step := int64(1) << max(bits.Len32(size)-5, 6)
+// SlotSize returns the disk that a frame of that size is charged. Pages come in
+// powers of two, so rounding to those lets almost any freed slot be used again.
+func SlotSize(size uint32) int64 {
+	const largestPage = 256 << 10
+	step := int64(1) << max(bits.Len32(size-1), 6)
+	if step > largestPage {
+		step /= 8
+	}
 	return (int64(size) + step - 1) &^ (step - 1)
 }
 
@@ -100,7 +105,7 @@ func (f *File) Free(extent Extent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if f.frames--; f.frames > 0 {
-		slot := slotSize(extent.Size)
+		slot := SlotSize(extent.Size)
 		f.free[slot] = append(f.free[slot], extent.Offset)
 		return
 	}
@@ -112,7 +117,7 @@ func (f *File) Free(extent Extent) {
 }
 
 func (f *File) claim(size uint32) (Extent, error) {
-	s, slot := f.budget.store, slotSize(size)
+	s, slot := f.budget.store, SlotSize(size)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if free := f.free[slot]; len(free) > 0 {

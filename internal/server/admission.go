@@ -5,132 +5,111 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
-	"github.com/spillway-db/spillway/internal/spool"
+	"github.com/spillway-db/spillway/internal/physical"
+	"github.com/spillway-db/spillway/internal/session"
 )
 
-// A result's reader may itself be waiting for admission, as a loop does that runs
-// a query for each row of another. So while a query waits, a result that nobody is
-// reading gives way: it runs ahead into its spool, and then keeps only what its
-// reader needs. If that frees too little, the query fails rather than wait for ever.
 const (
-	idleAfter     = 10 * time.Millisecond
-	patience      = 5 * time.Second
-	mostRunAhead  = 1 << 30
-	readersMemory = 512 << 10
+	// A query whose operators are expected to keep less than smallState is small. If
+	// the estimate is wrong it spills sooner, which costs only time.
+	smallState         = 2 << 20
+	smallWantPerThread = 12 << 20
+
+	// patience is how long a query waits while only stalled results hold the memory.
+	// Their reader may be the one who is waiting, in a loop that runs a query for each row of another.
+	patience = 5 * time.Second
 )
 
-var errHeldByResults = fault.New(fault.ResourceLimit,
-	"%w: results that are open and not being read hold all of it; close them first, or raise the memory limit", memory.ErrRefused)
-
-// openResults is the results that hold a grant.
-type openResults struct {
-	mu  sync.Mutex
-	all map[*openResult]struct{}
-}
-
-// openResult is what a waiting query may learn of a result, and change.
-type openResult struct {
-	among *openResults
-	grant *memory.Grant
-	spool *spool.Spool
-	ahead int64 // The most that its spool may hold.
-
-	mu        sync.Mutex
-	idleSince time.Time // Zero while its reader is asking for rows.
-	written   bool
-}
-
-// open registers a result, until its close.
-func (s *Server) open(grant *memory.Grant, out *spool.Spool, ahead int64) *openResult {
-	r := &openResult{among: &s.results, grant: grant, spool: out, ahead: ahead, idleSince: time.Now()}
-	s.results.mu.Lock()
-	defer s.results.mu.Unlock()
-	if s.results.all == nil {
-		s.results.all = map[*openResult]struct{}{}
+// share returns the most memory that a query may hold.
+func (s *Server) share(opts session.Options) int64 {
+	if opts.MemoryLimit > 0 {
+		return min(opts.MemoryLimit, s.cfg.Pool())
 	}
-	s.results.all[r] = struct{}{}
-	return r
+	return s.cfg.Pool()
 }
 
-func (r *openResult) close() {
-	r.among.mu.Lock()
-	defer r.among.mu.Unlock()
-	delete(r.among.all, r)
-}
-
-func (r *openResult) setIdleSince(t time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.idleSince = t
-}
-
-func (r *openResult) endWriting() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.written = true
-}
-
-// giveWay reports whether the result can free no more until its reader returns.
-func (r *openResult) giveWay() (stuck bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.idleSince.IsZero() || time.Since(r.idleSince) < idleAfter {
-		return false
+// admit waits for a grant for p's operators, with room set aside for its plan and for outputBytes.
+func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Options, planBytes, outputBytes int64) (*memory.Grant, error) {
+	beside := planBytes + outputBytes
+	req := memory.Request{
+		Floor: p.Floor + beside, Want: p.Want + beside, Limit: opts.MemoryLimit, Scratch: s.store.NewBudget(opts.ScratchLimit),
+		Small: s.cfg.Shared && p.StateBytes+beside < smallState,
 	}
-	if r.written {
-		r.grant.Shrink(max(r.grant.Size()-readersMemory, 0))
-		return true
+	if req.Small {
+		req.Floor, req.Want = p.Floor/2+beside, int64(s.cfg.Threads)*smallWantPerThread+beside
 	}
-	r.spool.Stall(r.ahead)
-	return r.spool.Full()
-}
-
-// giveWay asks every result to, and returns how many are stuck.
-func (o *openResults) giveWay() (stuck int) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for r := range o.all {
-		if r.giveWay() {
-			stuck++
+	if floor, share := p.Floor+beside, s.share(opts); floor > share {
+		remedy := "raise --memory"
+		if share < s.cfg.Pool() {
+			remedy = "raise queryMemoryLimit"
+		}
+		if planBytes >= floor-share {
+			remedy += ", or split this large statement"
+		}
+		return nil, fault.New(fault.ResourceLimit, "%w: the query needs at least %s, and its share is %s; %s",
+			memory.ErrRefused, config.FormatSize(floor), config.FormatSize(share), remedy)
+	}
+	grant, err := s.await(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	grant.SetAside(beside)
+	if planBytes > 0 {
+		if err := grant.Account("the plan", nil).Reserve(planBytes); err != nil {
+			grant.Close()
+			return nil, err
 		}
 	}
-	return stuck
+	return grant, nil
 }
 
-// await admits a request, once there is room.
+// await admits a request once there is room, or fails once waiting is hopeless.
 func (s *Server) await(ctx context.Context, req memory.Request) (*memory.Grant, error) {
+	// Where results expire, even a stalled one frees its memory in the end.
+	if s.cfg.ResultIdleTimeout > 0 {
+		return s.governor.Admit(ctx, req)
+	}
 	ctx, stop := context.WithCancelCause(ctx)
-	var waiting sync.WaitGroup
-	defer waiting.Wait()
-	defer stop(nil)
-	waiting.Add(1)
-	timer := time.AfterFunc(idleAfter, func() {
-		defer waiting.Done()
-		stop(s.press(ctx))
+	var watching sync.WaitGroup
+	watching.Add(1)
+	timer := time.AfterFunc(patience/10, func() {
+		defer watching.Done()
+		stop(s.despair(ctx))
 	})
 	defer func() {
-		if timer.Stop() {
-			waiting.Done()
+		if stop(nil); !timer.Stop() {
+			watching.Wait()
 		}
 	}()
 	return s.governor.Admit(ctx, req)
 }
 
-// press makes results give way until ctx ends, or until waiting is hopeless.
-func (s *Server) press(ctx context.Context) error {
-	ticker := time.NewTicker(idleAfter)
+// despair returns an error once no result has moved for the length of patience, or nil when ctx ends.
+func (s *Server) despair(ctx context.Context) error {
+	ticker := time.NewTicker(patience / 10)
 	defer ticker.Stop()
-	for hopeful := time.Now(); time.Since(hopeful) < patience; {
-		if stuck := s.results.giveWay(); stuck == 0 || stuck < s.governor.Admitted() {
-			hopeful = time.Now()
-		}
+	for !s.allAbandoned() {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
 		}
 	}
-	return errHeldByResults
+	return fault.New(fault.ResourceLimit,
+		"%w: results that are open and not being read hold all of it; close them first, or raise the memory limit", memory.ErrRefused)
+}
+
+// allAbandoned reports whether every grant is that of a result which can free no more until its absent reader returns.
+func (s *Server) allAbandoned() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for r := range s.results {
+		if !r.isStuckFor(patience) {
+			return false
+		}
+	}
+	return len(s.results) >= s.governor.Load().Admitted
 }

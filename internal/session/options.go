@@ -10,6 +10,9 @@ import (
 	"github.com/spillway-db/spillway/internal/scratch"
 )
 
+// EnginesChoice is the value of a size that was not set.
+const EnginesChoice = -1
+
 // Options is what a session and a statement decide about one query. A limit of zero is no limit.
 type Options struct {
 	Pinot           bool // The pinot dialect, rather than standard.
@@ -19,6 +22,10 @@ type Options struct {
 	MemoryLimit  int64
 	ScratchLimit int64 // Zero forbids disk; no limit is scratch.NoLimit.
 	RowsLimit    int64
+
+	Direct                 bool  // The result is not spooled.
+	Cursor                 bool  // The result is kept whole, to be read in any order.
+	SpoolMemory, SpoolDisk int64 // EnginesChoice, or bytes.
 
 	SpillMaxGroups  int
 	SpillPartitions int // Zero is the engine's choice.
@@ -70,6 +77,16 @@ var options = []*option{
 		o.RowsLimit, err = config.ParseCount[int64](s, 0, math.MaxInt64)
 		return err
 	}),
+	define("spoolQueryResults", func(o *Options, s string) error {
+		spools, err := config.ParseBool(s)
+		o.Direct = !spools
+		return err
+	}),
+	{names: []string{"maxResultSpoolingMem", "maxPinnedResultSpoolingMemory"}, apply: func(o *Options, s string) (err error) {
+		o.SpoolMemory, err = config.ParseSize(s)
+		return err
+	}},
+	define("maxSpilledResultSpoolingMem", func(o *Options, s string) (err error) { o.SpoolDisk, err = config.ParseSize(s); return }),
 	define("mseAggregationSpillMaxGroups", func(o *Options, s string) (err error) {
 		o.SpillMaxGroups, err = config.ParseCount(s, 1, math.MaxInt)
 		o.SpillPartitions = 8
@@ -97,13 +114,9 @@ var options = []*option{
 		return nil
 	}),
 
-	unsupported(checkBool, "spoolQueryResults"),
-	unsupported(checkSize, "maxResultSpoolingMem", "maxPinnedResultSpoolingMemory"),
-	unsupported(checkSize, "maxSpilledResultSpoolingMem"),
 	unsupported(checkBool, "useStreamStatsReporting", "streamStats"),
 }
 
 func positive(s string) (int64, error)     { return config.ParseCount[int64](s, 1, math.MaxInt64) }
 func breaks(s string) (bool, error)        { return config.ParseEither(s, "THROW", "BREAK") }
 func checkBool(_ *Options, s string) error { _, err := config.ParseBool(s); return err }
-func checkSize(_ *Options, s string) error { _, err := config.ParseSize(s); return err }

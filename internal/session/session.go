@@ -18,15 +18,18 @@ import (
 // Session is one client's options. The zero Session has the standard dialect
 // and no limits. It is not safe for concurrent use.
 type Session struct {
+	// Cursor is set by a front end that will read each result as a result.Stored.
+	Cursor bool
+
 	values map[*option]string
 }
 
 // Clone returns a session with the same options, which changes independently.
-func (s *Session) Clone() *Session { return &Session{values: maps.Clone(s.values)} }
+func (s *Session) Clone() *Session { return &Session{Cursor: s.Cursor, values: maps.Clone(s.values)} }
 
 // Options returns the options in force.
 func (s *Session) Options() Options {
-	o := Options{ScratchLimit: scratch.NoLimit}
+	o := Options{ScratchLimit: scratch.NoLimit, SpoolMemory: EnginesChoice, SpoolDisk: EnginesChoice, Cursor: s.Cursor}
 	for _, opt := range options {
 		if value, ok := s.values[opt]; ok {
 			_ = opt.apply(&o, value) // Set has checked it.

@@ -28,6 +28,7 @@ func TestOptions(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+		want.SpoolMemory, want.SpoolDisk = EnginesChoice, EnginesChoice
 		if got := s.Options(); got != want {
 			t.Errorf("%s: got %+v, want %+v", settings, got, want)
 		}
@@ -61,7 +62,7 @@ func TestStandardRefusesWhatWouldDoNothing(t *testing.T) {
 		"num_group_limit":   `did you mean "numGroupsLimit"`,
 		"memory_limit":      "--memory",
 		scratch.KeyEnabled:  "only the operator",
-		"spoolQueryResults": "not supported",
+		"streamStats": "not supported",
 	} {
 		if err := new(Session).Set(name, "true"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)

@@ -39,6 +39,14 @@ func (r *Reader) Seek(from, to int) {
 	r.next, r.to = from, to
 }
 
+// SeekRow makes a reader from NewReader read from the page that has the given row
+// to the end, and returns how many rows will come before that one.
+func (r *Reader) SeekRow(row int64) (skip int64) {
+	page, before := r.spool.pages.Locate(row)
+	r.Seek(page, r.spool.Pages())
+	return row - before
+}
+
 // Next returns the next batch, lent until the call after, or nil at the end.
 func (r *Reader) Next(ctx context.Context) (b *vector.Batch, err error) {
 	defer memory.Catch(&err)
@@ -99,8 +107,7 @@ func (r *Reader) turnPage(ctx context.Context) (err error) {
 	case r.next >= r.to:
 		return nil
 	case r.drains:
-		r.page, _, err = s.pages.Take(r.next, r.mem)
-		s.update(func() { s.backlog -= int64(len(r.page)) })
+		r.page, err = s.take(r.next, r.mem)
 	default:
 		r.page, _, err = s.pages.Pin(r.next)
 	}

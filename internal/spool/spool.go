@@ -18,15 +18,15 @@ import (
 type Spool struct {
 	columns []types.Type
 	pages   *memory.Pages
+	tiers   *tiers // Nil unless the spool is a result's.
 
-	mu         sync.Mutex
-	changed    chan struct{} // Made by whoever waits; closed at the next change.
-	count      int
-	rows       int64
-	backlog    int64 // Bytes written and not yet drained.
-	maxBacklog int64
-	closed     bool
-	err        error
+	mu      sync.Mutex
+	changed chan struct{} // Made by whoever waits; closed at the next change.
+	count   int           // Pages written.
+	read    int           // Pages drained.
+	rows    int64
+	closed  bool
+	err     error
 }
 
 // New returns an empty spool whose pages belong to mem.
@@ -34,29 +34,10 @@ func New(columns []types.Type, mem *memory.Account) *Spool {
 	return &Spool{columns: columns, pages: mem.NewPages()}
 }
 
-// Stall makes the spool Full while more than maxBacklog bytes await its reader.
-// Only a result's spool may stall: any other's reader may be waiting for its writers.
-func (s *Spool) Stall(maxBacklog int64) {
-	s.update(func() { s.maxBacklog = max(maxBacklog, 1) })
-}
-
-// Full reports whether writers should AwaitRoom.
-func (s *Spool) Full() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.full()
-}
-
-func (s *Spool) full() bool { return s.maxBacklog > 0 && s.backlog >= s.maxBacklog }
-
-// AwaitRoom waits until the spool is not Full, or ctx ends.
-func (s *Spool) AwaitRoom(ctx context.Context) error {
-	return s.await(ctx, func() bool { return !s.full() })
-}
-
 // Close says that no more rows will come. If err is not nil, the draining
 // reader gets it in place of the rows that are left.
 func (s *Spool) Close(err error) {
+	s.tiers.end(false)
 	s.update(func() { s.closed, s.err = true, err })
 }
 
@@ -75,7 +56,10 @@ func (s *Spool) Rows() int64 {
 }
 
 // Release frees the pages before their account closes. Nobody may be reading them.
-func (s *Spool) Release() { s.pages.Release() }
+func (s *Spool) Release() {
+	s.pages.Release()
+	s.tiers.end(true)
+}
 
 func (s *Spool) update(change func()) {
 	s.mu.Lock()

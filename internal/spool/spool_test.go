@@ -1,9 +1,11 @@
 package spool
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/spillway-db/spillway/internal/opstats"
@@ -48,26 +50,51 @@ func TestRowsComeBackInOrderFromDisk(t *testing.T) {
 	}
 }
 
-func TestAFullSpoolWaitsForItsReader(t *testing.T) {
-	mem := vectortest.Account(t, 1<<20, nil)
-	s := New(nil, mem)
-	s.Stall(1)
-	w := s.NewWriter(mem)
-	if err := errors.Join(w.Write(&vector.Batch{Rows: 5}), w.Flush()); err != nil || !s.Full() {
-		t.Fatalf("full: %v, %v", s.Full(), err)
+func TestAResultFillsMemoryThenDiskThenStalls(t *testing.T) {
+	const pages = 40
+	for _, limits := range []Limits{{Memory: 4 * maxPage, Disk: 10 * maxPage}, {Memory: 6 * maxPage, Disk: 2 * maxPage}, {Memory: 3 * maxPage}, {}} {
+		stats := &opstats.Node{}
+		mem, stalled := vectortest.Account(t, 64<<20, stats), make(chan int, 2*pages)
+		s := NewResult([]types.Type{types.Bytes}, mem, limits, stats)
+		w, b := s.NewWriter(mem), vector.NewBatch([]types.Type{types.Bytes}, nil)
+		w.Block = func(wait func(context.Context) error) error {
+			stalled <- s.Pages()
+			return wait(t.Context())
+		}
+		go func() {
+			var err error
+			for i := 0; i < pages && err == nil; i++ {
+				b.Reset(1)
+				b.Cols[0].SetRaw(0, bytes.Repeat([]byte{byte(i)}, maxPage-100))
+				err = w.Write(b)
+			}
+			s.Close(errors.Join(err, w.Flush()))
+		}()
+		held, spilled := <-stalled, stats.Get(opstats.SpillCount)*maxPage
+		if want := int((limits.Memory+limits.Disk)/maxPage) + 1; held != want || spilled != limits.Disk {
+			t.Errorf("%+v: stalled at %d pages, want %d, with %d bytes on disk", limits, held, want, spilled)
+		}
+		rows := readAll(t, s.Drain(mem))
+		for i, row := range rows {
+			if row[0].Raw[0] != byte(i) {
+				t.Fatalf("%+v: row %d is out of order", limits, i)
+			}
+		}
+		// Beyond the cap are the page being written and the one being read.
+		if peak := stats.Get(opstats.PeakMemory); len(rows) != pages || peak > limits.Memory+2*maxPage+32<<10 {
+			t.Errorf("%+v: %d rows, and a peak of %d", limits, len(rows), peak)
+		}
 	}
-	cancelled, cancel := context.WithCancel(t.Context())
-	cancel()
-	if err := s.AwaitRoom(cancelled); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
+}
+
+func TestAResultThatIsKeptFailsWhenFull(t *testing.T) {
+	mem := vectortest.Account(t, 64<<20, nil)
+	w := NewResult(vectortest.Types, mem, Limits{Disk: maxPage, Keep: true}, nil).NewWriter(mem)
+	var err error
+	for random := rand.New(rand.NewPCG(1, 1)); err == nil; {
+		err = w.Write(vectortest.Batch(random, vectortest.Types, 100))
 	}
-	failure := errors.New("the writer failed")
-	go func() { s.Close(errors.Join(s.AwaitRoom(t.Context()), failure)) }()
-	r := s.Drain(mem)
-	if b, err := r.Next(t.Context()); err != nil || b.Rows != 5 {
-		t.Fatal(b, err)
-	}
-	if _, err := r.Next(t.Context()); !errors.Is(err, failure) {
-		t.Errorf("got %v", err)
+	if !strings.Contains(err.Error(), "maxSpilledResultSpoolingMem") {
+		t.Error(err)
 	}
 }

@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"context"
 	"encoding/binary"
 
 	"github.com/spillway-db/spillway/internal/memory"
@@ -31,6 +32,9 @@ type Writer struct {
 	pageSize int // Doubles, so that a small spool stays small.
 	long     []int
 	part     *vector.Batch
+
+	// Block is how the writer of a result waits for room. It calls wait, and returns its error.
+	Block func(wait func(context.Context) error) error
 }
 
 // NewWriter returns a writer that pins one page in mem.
@@ -135,14 +139,13 @@ func (w *Writer) Flush() error {
 		return nil
 	}
 	s := w.spool
+	if s.tiers != nil {
+		return s.tiers.add(w, page, rows)
+	}
 	if err := s.pages.Append(w.mem, page, rows); err != nil {
 		return err
 	}
-	s.update(func() {
-		s.count++
-		s.rows += int64(rows)
-		s.backlog += int64(len(page))
-	})
+	s.update(func() { s.count, s.rows = s.count+1, s.rows+int64(rows) })
 	return nil
 }
 

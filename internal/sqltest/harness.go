@@ -45,6 +45,7 @@ type Setup struct {
 	Name     string
 	Memory   int64
 	Threads  int
+	Shared   bool              // As a server's engine is.
 	Settings map[string]string // As for --set.
 	SQL      string            // Run first.
 	Hooks    engine.Hooks
@@ -82,6 +83,7 @@ func Start(t testing.TB, setup Setup) *DB {
 	t.Helper()
 	cfg := config.Default()
 	cfg.Memory, cfg.Threads, cfg.SpillDir = cmp.Or(setup.Memory, 2e9), cmp.Or(setup.Threads, 2), t.TempDir()
+	cfg.Shared = setup.Shared
 	for key, value := range setup.Settings {
 		if err := cfg.Set(key, value); err != nil {
 			t.Fatal(err)

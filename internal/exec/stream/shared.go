@@ -11,29 +11,22 @@ import (
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
-// Into returns the step that ends a pipeline in a spool, in order. It waits while the spool is full.
+// Into returns the step that ends a pipeline in a spool, in order.
 func Into(to *spool.Spool, stats *opstats.Node) exec.Step {
 	return exec.Step{Stats: stats, Order: exec.KeepOrder, Open: func(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
-		return &spooler{t, to, to.NewWriter(t.Mem)}, nil
+		w := to.NewWriter(t.Mem)
+		w.Block = func(wait func(context.Context) error) (err error) {
+			t.Block(func(ctx context.Context) { err = wait(ctx) })
+			return err
+		}
+		return spooler{w}, nil
 	}}
 }
 
-type spooler struct {
-	task   *exec.Task
-	spool  *spool.Spool
-	writer *spool.Writer
-}
+type spooler struct{ *spool.Writer }
 
-func (s *spooler) Push(b *vector.Batch) (err error) {
-	if s.spool.Full() {
-		if s.task.Block(func(ctx context.Context) { err = s.spool.AwaitRoom(ctx) }); err != nil {
-			return err
-		}
-	}
-	return s.writer.Write(b)
-}
-
-func (s *spooler) Finish() error { return s.writer.Flush() }
+func (s spooler) Push(b *vector.Batch) error { return s.Write(b) }
+func (s spooler) Finish() error              { return s.Flush() }
 
 // From returns the source that reads a finished spool, in order, and leaves it in place.
 func From(rows *spool.Spool, stats *opstats.Node) exec.Source {
