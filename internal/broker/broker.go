@@ -144,6 +144,10 @@ func queryOf(parsed sql.Statement) *sql.Query {
 		return parsed.Query
 	case *sql.Describe:
 		return parsed.Query
+	case *sql.CopyTo:
+		return parsed.Query
+	case *sql.Summarize:
+		return parsed.Query
 	}
 	return nil
 }
@@ -157,6 +161,10 @@ func (s *statement) run(parsed sql.Statement) error {
 		return s.explain(parsed)
 	case *sql.Describe:
 		return s.describe(parsed)
+	case *sql.Summarize:
+		return s.summarize(parsed)
+	case *sql.CopyTo:
+		return s.copyTo(parsed)
 	case *sql.ShowTables:
 		return s.showTables()
 	case *sql.CreateView:

@@ -4,9 +4,6 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/bits"
-	"slices"
-
-	"github.com/klauspost/compress/s2"
 
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format/parquet/encoding"
@@ -189,14 +186,7 @@ func appendLevels(dst []byte, levels []uint8, most uint32) []byte {
 func (l *leafWriter) seal(page *meta.Page, body []byte) []byte {
 	const headerRoom = 64
 	w := l.w
-	// Blocks are encoded in place, and then moved back over the size that each starts with.
-	out := w.compressed.Resize(w.mem, headerRoom+len(body)+(len(body)/snappyBlock+2)*32)[:headerRoom]
-	out = binary.AppendUvarint(out, uint64(len(body)))
-	for block := range slices.Chunk(body, snappyBlock) {
-		encoded := s2.EncodeSnappy(out[len(out):cap(out)], block)
-		_, prefix := binary.Uvarint(encoded)
-		out = append(out, encoded[prefix:]...)
-	}
+	out := w.compress(body, headerRoom)
 	page.Size, page.StoredSize = len(body), len(out)-headerRoom
 	if max(page.Size, page.StoredSize) > types.MaxValueBytes {
 		w.fail(fault.New(fault.ResourceLimit, "column %q has values too large for a Parquet page", l.path[0]))
@@ -214,7 +204,7 @@ func (l *leafWriter) seal(page *meta.Page, body []byte) []byte {
 func (l *leafWriter) endChunk() meta.Chunk {
 	w, d := l.w, &l.dictionary
 	l.endPage()
-	l.chunk.Physical, l.chunk.Codec, l.chunk.Distinct = l.physical, meta.Snappy, meta.Unknown
+	l.chunk.Physical, l.chunk.Codec, l.chunk.Distinct = l.physical, w.codec, meta.Unknown
 	if d.count > 0 {
 		if l.chunk.DictionaryOffset = w.offset; !d.abandoned {
 			l.chunk.Distinct = int64(d.count)

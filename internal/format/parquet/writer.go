@@ -31,6 +31,9 @@ type Writer struct {
 	offset int64
 	err    error // The first failure, or that the writer is closed.
 
+	codec      meta.Codec
+	compressor Compressor
+
 	mem       *memory.Account
 	pageBytes int
 	footer    meta.Footer
@@ -52,7 +55,7 @@ type Writer struct {
 // NewWriter starts a file of the given columns. It keeps about budget bytes
 // pinned in mem, which must not be nil, and never closes w.
 func NewWriter(w io.Writer, fields []types.Field, mem *memory.Account, budget int64) (*Writer, error) {
-	writer := &Writer{out: w, footer: meta.Footer{CreatedBy: "Spillway"}}
+	writer := &Writer{out: w, codec: meta.Snappy, footer: meta.Footer{CreatedBy: "Spillway"}}
 	if err := writer.describe(fields); err != nil {
 		return nil, err
 	}
