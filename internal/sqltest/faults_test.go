@@ -47,6 +47,16 @@ type faultyFS struct {
 	damages bool // A read that trips succeeds, with a wrong bit.
 }
 
+// failing returns a file system that fails with err when the wire trips.
+func (w *tripwire) failing(err error) faultyFS {
+	return faultyFS{trip: func() error {
+		if w.step() {
+			return err
+		}
+		return nil
+	}}
+}
+
 type faultyHandle struct {
 	scratch.Handle
 	faultyFS
@@ -122,19 +132,13 @@ func failEveryStep(t *testing.T, setup Setup, wire *tripwire, newContext func() 
 }
 
 func TestEveryFileOperationMayFail(t *testing.T) {
-	for name, fs := range map[string]struct {
-		err     error
-		damages bool
-	}{"full": {syscall.ENOSPC, false}, "damaged": {syscall.EIO, true}} {
+	for name, err := range map[string]error{"full": syscall.ENOSPC, "damaged": syscall.EIO} {
 		t.Run(name, func(t *testing.T) {
 			var wire tripwire
 			var setup Setup
-			setup.Hooks.FS = faultyFS{damages: fs.damages, trip: func() error {
-				if wire.step() {
-					return fs.err
-				}
-				return nil
-			}}
+			fs := wire.failing(err)
+			fs.damages = name == "damaged"
+			setup.Hooks.FS = fs
 			failEveryStep(t, setup, &wire, t.Context, func(err error) bool { return strings.Contains(err.Error(), "spill disk") })
 		})
 	}

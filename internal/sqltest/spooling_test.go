@@ -85,7 +85,9 @@ func TestWithoutSpoolingRowsPassFromHandToHand(t *testing.T) {
 
 func TestASpoolsIOErrorFailsTheQuery(t *testing.T) {
 	setup := Setup{Shared: true, SQL: "SET maxResultSpoolingMem = 0"}
-	setup.Hooks.FS = faultyFS{trip: func() error { return syscall.EIO }}
+	var wire tripwire
+	wire.arm(2) // The first write.
+	setup.Hooks.FS = wire.failing(syscall.EIO)
 	if o := Start(t, setup).Run(t.Context(), "SELECT * FROM range(1000000)"); !errors.Is(o.Err, syscall.EIO) {
 		t.Errorf("got %v", o.Err)
 	}
