@@ -2,12 +2,22 @@
 SUITE ?= h2o
 ARGS ?=
 
+# What `make dist` builds for: make dist PLATFORMS=linux/amd64
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
 LINTER := $(CURDIR)/bin/golangci-lint
 
-.PHONY: build test lint bench
+.PHONY: build dist test lint bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o spillway ./cmd/spillway
+
+dist:
+	for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s -w' \
+			-o dist/spillway-$$os-$$arch$$(GOOS=$$os go env GOEXE) ./cmd/spillway || exit; \
+	done
 
 test:
 	go test ./...

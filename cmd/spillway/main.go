@@ -6,7 +6,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/spillway-db/spillway/internal/frontend/shell"
 	"github.com/spillway-db/spillway/internal/result"
 )
 
@@ -33,6 +33,7 @@ type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 	Engine  engineFlags      `embed:""`
 	Query   queryCommand     `cmd:"" help:"Run SQL statements, separated by semicolons."`
+	Shell   shellCommand     `cmd:"" default:"withargs" help:"Run SQL interactively. This is the default on a terminal."`
 }
 
 func main() { os.Exit(run(os.Args[1:])) }
@@ -42,7 +43,7 @@ func run(args []string) int {
 	parser := kong.Must(&cli, kong.Name("spillway"),
 		kong.Description("Analytical SQL that gives the whole answer, inside the memory you gave it."),
 		kong.Vars{"version": "spillway " + version(), "formats": strings.Join(result.Formats, ", ")})
-	if len(args) == 0 {
+	if len(args) == 0 && !shell.IsTerminal(os.Stdin) {
 		parser.Stdout, parser.Exit = os.Stderr, func(int) {}
 		_, _ = parser.Parse([]string{"--help"}) // It prints the help, then misses a command.
 		return statusUsage
@@ -69,15 +70,18 @@ func run(args []string) int {
 func protectComment(args []string) []string {
 	i := slices.IndexFunc(args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
-		return strings.HasPrefix(arg, "--") && (strings.ContainsAny(name, " \n") || strings.Contains(arg, "\n"))
+		return strings.HasPrefix(arg, "--") && name != "--command" && (strings.ContainsAny(name, " \n") || strings.Contains(arg, "\n"))
 	})
 	if i < 0 || slices.Contains(args, "--") {
 		return args
 	}
+	if i > 0 && (args[i-1] == "-c" || args[i-1] == "--command") {
+		return slices.Concat(args[:i-1], []string{"--command=" + args[i]}, args[i+1:])
+	}
 	return slices.Concat(args[:i], args[i+1:], []string{"--", args[i]})
 }
 
-func report(kind, message string) { fmt.Fprintf(os.Stderr, "%s: %s\n", kind, result.Visible(message)) }
+func report(kind, message string) { shell.Report(kind, message) }
 
 func warn(message string) { report("warning", message) }
 

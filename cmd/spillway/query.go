@@ -4,37 +4,49 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
 	"syscall"
-	"time"
 
-	"golang.org/x/term"
-
+	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/engine"
-	"github.com/spillway-db/spillway/internal/result"
-	"github.com/spillway-db/spillway/internal/session"
+	"github.com/spillway-db/spillway/internal/frontend/shell"
 )
 
+// outputFlags are the flags of the commands that print results.
+type outputFlags struct {
+	Format string `placeholder:"NAME" help:"One of ${formats}. Default: table on a terminal, else csv."`
+	Timer  bool   `help:"Print each statement's time to standard error."`
+}
+
+// prepare checks the flags, before any engine starts.
+func (o *outputFlags) prepare(flags *engineFlags) (config.Config, *shell.Runner, error) {
+	cfg, err := flags.settings()
+	if err != nil {
+		return cfg, nil, usageError{err}
+	}
+	runner, err := shell.NewRunner(o.Format)
+	if err != nil {
+		return cfg, nil, usageError{err}
+	}
+	runner.Timer = o.Timer
+	return cfg, runner, nil
+}
+
 type queryCommand struct {
-	SQL       *string `arg:"" optional:"" name:"sql" help:"The statements. Without them or --file, standard input is read."`
-	File      string  `short:"f" placeholder:"FILE" help:"Read the statements from a file."`
-	Format    string  `placeholder:"NAME" help:"One of ${formats}. Default: table on a terminal, else csv."`
-	KeepGoing bool    `help:"Carry on after a statement fails."`
-	Timer     bool    `help:"Print each statement's time to standard error."`
+	SQL       *string     `arg:"" optional:"" name:"sql" help:"The statements. Without them or --file, standard input is read."`
+	Command   *string     `short:"c" placeholder:"SQL" help:"The statements, in place of the argument."`
+	File      string      `short:"f" placeholder:"FILE" help:"Read the statements from a file."`
+	KeepGoing bool        `help:"Carry on after a statement fails."`
+	Output    outputFlags `embed:""`
 }
 
 // Run is the command.
 func (q *queryCommand) Run(flags *engineFlags) error {
-	cfg, err := flags.settings()
+	cfg, runner, err := q.Output.prepare(flags)
 	if err != nil {
-		return usageError{err}
-	}
-	printer, err := q.printer()
-	if err != nil {
-		return usageError{err}
+		return err
 	}
 	input, err := q.input()
 	if err != nil {
@@ -42,67 +54,51 @@ func (q *queryCommand) Run(flags *engineFlags) error {
 	}
 	defer input.Close()
 	return flags.withEngine(cfg, func(ctx context.Context, e *engine.Engine) error {
-		return q.execute(ctx, e, newScript(input, int(min(cfg.HeapAllowance()/4, 1<<30))), printer)
+		runner.Executor = e
+		return quietOnClosedPipe(q.execute(ctx, runner, newScript(input, maxStatementBytes(cfg))))
 	})
 }
 
-func (q *queryCommand) printer() (*result.Printer, error) {
-	format, width := "csv", 0
-	if stdout := int(os.Stdout.Fd()); term.IsTerminal(stdout) {
-		format = "table"
-		width, _, _ = term.GetSize(stdout) // Without a width, tables are not squeezed.
+func maxStatementBytes(cfg config.Config) int { return int(min(cfg.HeapAllowance()/4, 1<<30)) }
+
+// quietOnClosedPipe leaves unsaid that the output's reader has all that it wants.
+func quietOnClosedPipe(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return errReported
 	}
-	printer, err := result.NewPrinter(os.Stdout, cmp.Or(strings.ToLower(q.Format), format))
-	if err == nil {
-		printer.Width = max(width, 0)
-	}
-	return printer, err
+	return err
 }
 
 func (q *queryCommand) input() (io.ReadCloser, error) {
-	switch {
+	if q.SQL != nil && q.Command != nil {
+		return nil, errors.New("give the statements as an argument or with -c, not both")
+	}
+	switch q.SQL = cmp.Or(q.SQL, q.Command); {
 	case q.SQL != nil && q.File != "":
 		return nil, errors.New("give the statements as an argument or with --file, not both")
 	case q.SQL != nil:
 		return io.NopCloser(strings.NewReader(*q.SQL)), nil
 	case q.File != "" && q.File != "-":
 		return os.Open(q.File)
-	case q.File == "" && term.IsTerminal(int(os.Stdin.Fd())):
+	case q.File == "" && shell.IsTerminal(os.Stdin):
 		return nil, errors.New(`no statements: give them as in spillway query "SELECT 42", with --file, or on standard input`)
 	}
 	return io.NopCloser(os.Stdin), nil
 }
 
-func (q *queryCommand) execute(ctx context.Context, e *engine.Engine, statements *script, printer *result.Printer) (outcome error) {
-	var sess session.Session
-	printer.Describe = statements.describe
+func (q *queryCommand) execute(ctx context.Context, runner *shell.Runner, statements *script) (outcome error) {
 	for statements.scan() {
-		started := time.Now()
-		r := e.Execute(ctx, &sess, statements.text())
-		switch err := printer.Print(ctx, r); {
-		case errors.Is(err, syscall.EPIPE):
-			return errReported // The reader has all that it wants.
+		switch ok, err := runner.Run(ctx, statements.text(), statements.describe); {
 		case err != nil:
-			return fmt.Errorf("cannot write the result: %w", err)
-		}
-		elapsed := time.Since(started)
-		if r.Err() != nil {
-			report("error", statements.describe(r.Err()))
+			return err
+		case !ok && (!q.KeepGoing || ctx.Err() != nil):
+			return errReported
+		case !ok:
 			outcome = errReported
-		} else if reached := r.LimitsReached(); len(reached) > 0 {
-			warn("the result is partial, because of " + strings.Join(reached, " and "))
-		}
-		if q.Timer {
-			fmt.Fprintf(os.Stderr, "Time: %.3f ms\n", elapsed.Seconds()*1000)
-		}
-		if r.Err() != nil && (!q.KeepGoing || ctx.Err() != nil) {
-			return outcome
 		}
 	}
 	if statements.err != nil {
-		r := &result.Result{Started: time.Now()}
-		r.End(statements.err)
-		return errors.Join(statements.err, printer.Print(ctx, r))
+		return errors.Join(statements.err, runner.Fail(ctx, statements.err))
 	}
 	return outcome
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"path"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -60,6 +61,9 @@ type Result struct {
 
 	// Affected is how many rows the statement wrote or changed. It is nil for other statements.
 	Affected *int64
+
+	// Warnings is what the user should know of a statement that succeeded. Final once the result has ended.
+	Warnings []string
 
 	Source    Source // Nil if there are no rows.
 	Clock     Clock  // May be nil.
@@ -152,6 +156,15 @@ func (r *Result) LimitsReached() (options []string) {
 		}
 	}
 	return options
+}
+
+// Remarks returns the warnings, and one more if a limit left rows out.
+func (r *Result) Remarks() []string {
+	reached := r.LimitsReached()
+	if len(reached) == 0 {
+		return r.Warnings
+	}
+	return append(slices.Clip(r.Warnings), "the result is partial, because of "+strings.Join(reached, " and "))
 }
 
 // SetText makes r a table of strings.

@@ -30,3 +30,10 @@ func Split(text string) []Piece {
 		}
 	}
 }
+
+// IsBareName reports whether name can be written without quotes.
+func IsBareName(name string) bool {
+	l := lexer{src: name}
+	t := l.scan()
+	return t.kind == tokWord && t.text == name && !reserved[t.key] && !niladic[t.key]
+}
