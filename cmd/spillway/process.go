@@ -19,9 +19,10 @@ import (
 
 // engineFlags are the flags of every command.
 type engineFlags struct {
+	DB         *string  `name:"db" placeholder:"DIR" help:"Keep tables in this database, which is created if absent. Default: they last as long as the process."`
 	Memory     *string  `placeholder:"SIZE" help:"Peak memory of the process, such as 128MB or 2GiB. Default: 70% of what the machine or container has."`
 	Threads    *int     `placeholder:"N" help:"Threads that run queries. Default: the processors available."`
-	SpillDir   string   `placeholder:"DIR" help:"Where to write what does not fit in memory. Default: under your cache directory."`
+	SpillDir   string   `placeholder:"DIR" help:"Where to write what does not fit in memory. Default: under the database, or else your cache directory."`
 	Config     string   `placeholder:"FILE" help:"Read settings from a Java-style properties file."`
 	Set        []string `placeholder:"KEY=VALUE" sep:"none" help:"Change one setting. Repeatable."`
 	CPUProfile string   `name:"cpu-profile" placeholder:"FILE" hidden:""`
@@ -54,6 +55,12 @@ func (f *engineFlags) settings() (cfg config.Config, err error) {
 	}
 	if f.SpillDir != "" {
 		cfg.SpillDir = f.SpillDir
+	}
+	if f.DB != nil {
+		if *f.DB == "" {
+			return cfg, errors.New("--db needs a directory")
+		}
+		cfg.UseDatabase(*f.DB)
 	}
 	for _, key := range cfg.Ignored {
 		warn(fmt.Sprintf("the setting %s has no effect here%s", key, config.Suggest(key)))
@@ -95,7 +102,7 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 	}
 	e, err := engine.New(cfg, engine.Hooks{Warn: warn, OnHeap: limitHeap})
 	if err != nil {
-		return usageError{err}
+		return err
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -114,6 +121,9 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 	// The memory goes with the process, and abandoned work may still be using it.
 	if failure := e.Store.Close(); failure != nil {
 		warn("cannot remove the spill files: " + failure.Error())
+	}
+	if failure := e.Catalog.Close(); failure != nil {
+		warn("cannot close the database: " + failure.Error())
 	}
 	return err
 }

@@ -70,6 +70,16 @@ func Constant(e sql.Expr, env function.Env) (_ types.Value, err error) {
 	return newStatement(noCatalog{}, env).constant(e, "this value"), nil
 }
 
+// Standalone binds an expression that refers to no column or table, and does not compute it.
+func Standalone(e sql.Expr, env function.Env) (bound expr.Expr, err error) {
+	defer catch(&err)
+	f := newStatement(noCatalog{}, env).in("this value", 0, noAliases)
+	if bound = f.expr(e); usesColumns(bound) {
+		f.unsupported(e.Pos(), "a column or subquery in this value")
+	}
+	return bound, nil
+}
+
 type noCatalog struct{}
 
 func (noCatalog) Lookup(string) (Relation, bool) { return Relation{}, false }

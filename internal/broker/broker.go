@@ -15,11 +15,13 @@ import (
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format/files"
 	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/optimize"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/result"
+	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/session"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
@@ -38,18 +40,23 @@ type Server interface {
 
 	// Write runs q into sink.
 	Write(ctx context.Context, q *plan.Query, opts session.Options, planBytes int64, sink catalog.Sink) (*opstats.Node, error)
+
+	// Load runs q into a change to a table.
+	Load(ctx context.Context, q *plan.Query, opts session.Options, planBytes int64, change *segment.Change) (*opstats.Node, error)
 }
 
 // Broker executes statements. It is safe for concurrent use.
 type Broker struct {
+	Files *files.Opener // Set before the first statement.
+
 	cfg     config.Config
-	catalog catalog.Catalog
+	catalog *catalog.Catalog
 	server  Server
 	lastID  atomic.Uint64
 }
 
 // New returns a broker that runs every stage on server.
-func New(cfg config.Config, cat catalog.Catalog, server Server) *Broker {
+func New(cfg config.Config, cat *catalog.Catalog, server Server) *Broker {
 	return &Broker{cfg: cfg, catalog: cat, server: server}
 }
 
@@ -110,6 +117,8 @@ func (s *statement) start() (err error) {
 	}
 	s.names = resolver{snapshot: s.catalog.Snapshot()}
 	s.cleanups = append(s.cleanups, s.names.snapshot.Close)
+	s.names.files = s.Files.Begin(s.ctx, s.opts.ScratchLimit)
+	s.cleanups = append(s.cleanups, func() { s.result.Warnings = append(s.result.Warnings, s.names.files.Close()...) })
 	return s.run(parsed)
 }
 
@@ -173,6 +182,14 @@ func (s *statement) run(parsed sql.Statement) error {
 		return s.createTable(parsed)
 	case *sql.Insert:
 		return s.insert(parsed)
+	case *sql.CopyFrom:
+		return s.copyFrom(parsed)
+	case *sql.Delete:
+		return s.delete(parsed)
+	case *sql.Update:
+		return s.change(parsed)
+	case *sql.AddColumn:
+		return s.addColumn(parsed)
 	case *sql.Drop:
 		return s.drop(parsed)
 	}

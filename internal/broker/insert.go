@@ -2,61 +2,73 @@ package broker
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/fault"
-	"github.com/spillway-db/spillway/internal/optimize"
-	"github.com/spillway-db/spillway/internal/plan"
+	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
-// source is the bound query whose rows a statement writes.
-type source struct {
-	*plan.Query
-	pos int
-}
-
-func (s *statement) bindSource(q *sql.Query) (*source, error) {
-	bound, err := s.bind(q)
-	return &source{bound, q.Pos()}, err
-}
-
-func (s *statement) insert(ins *sql.Insert) error {
-	name, err := ownName(ins.Table)
+// target returns the table that a statement changes, and its rows.
+func (s *statement) target(parts []sql.Ident) (*catalog.Relation, *segment.Table, error) {
+	name, err := ownName(parts)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	table, ok := s.names.snapshot.Lookup(name.Name)
 	if !ok {
-		return s.names.missing(name, false)
+		return nil, nil, s.names.missing(name, false)
 	}
 	if table.View != nil {
-		return fault.At(name.Pos, fault.Validation, "%q is a view, not a table", table.Name)
+		return nil, nil, fault.At(name.Pos, fault.Validation, "%q is a view, not a table", table.Name)
 	}
-	targets, err := targetsOf(table, ins.Columns)
+	rows, err := table.Open()
+	return table, rows, err
+}
+
+func (s *statement) insert(ins *sql.Insert) error {
+	return s.add(ins.Table, ins.Columns, func(table *catalog.Relation, targets []int) (*source, error) {
+		castValues(ins.Query, table.Columns, targets)
+		rows, err := s.bindSource(ins.Query)
+		if err == nil && len(rows.Output) != len(targets) {
+			err = fault.At(rows.pos, fault.Validation, "the INSERT fills %d columns of %q, but each row has %d values", len(targets), table.Name, len(rows.Output))
+		}
+		return rows, err
+	})
+}
+
+// add appends to a table the rows that bindRows gives for the named columns.
+func (s *statement) add(name, named []sql.Ident, bindRows func(table *catalog.Relation, targets []int) (*source, error)) error {
+	table, stored, err := s.target(name)
 	if err != nil {
 		return err
 	}
-	castValues(ins.Query, table.Columns, targets)
-	rows, err := s.bindSource(ins.Query)
+	targets := allOf(table.Columns)
+	if len(named) > 0 {
+		if targets, err = placesOf("table "+strconv.Quote(table.Name), table.Columns, named); err != nil {
+			return err
+		}
+	}
+	rows, err := bindRows(table, targets)
 	if err != nil {
 		return err
 	}
-	if len(rows.Output) != len(targets) {
-		return fault.At(rows.pos, fault.Validation, "the INSERT fills %d columns of %q, but each row has %d values", len(targets), table.Name, len(rows.Output))
-	}
-	w, err := s.catalog.Insert(table)
-	if err != nil {
-		return err
-	}
+	w := s.catalog.Change(table, stored)
 	defer w.Close()
-	if err := s.write(w, rows, table.Columns, targets); err != nil {
+	w.Adds = true
+	if err := s.commit(w, &table.Schema, rows, targets); err != nil {
 		return err
 	}
-	return w.Commit()
+	if table.TryLock() { // Otherwise its holder will merge.
+		defer table.Unlock()
+		s.merge(table)
+	}
+	return nil
 }
 
 func allOf(columns []catalog.Column) []int {
@@ -67,22 +79,19 @@ func allOf(columns []catalog.Column) []int {
 	return places
 }
 
-// targetsOf returns the place in the table of each named column, or of all if none is named.
-func targetsOf(table *catalog.Relation, named []sql.Ident) ([]int, error) {
-	if len(named) == 0 {
-		return allOf(table.Columns), nil
-	}
+// placesOf returns the place of each named column.
+func placesOf(owner string, columns []catalog.Column, named []sql.Ident) ([]int, error) {
 	var names []string
-	for _, column := range table.Columns {
+	for _, column := range columns {
 		names = append(names, column.Name)
 	}
-	targets := make([]int, len(named))
+	places := make([]int, len(named))
 	for i, name := range named {
-		if targets[i] = slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name.Name) }); targets[i] < 0 {
-			return nil, fault.At(name.Pos, fault.UnknownColumn, "table %q has no column %q%s", table.Name, name.Name, fault.DidYouMean(name.Name, names))
+		if places[i] = slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name.Name) }); places[i] < 0 {
+			return nil, fault.At(name.Pos, fault.UnknownColumn, "%s has no column %q%s", owner, name.Name, fault.DidYouMean(name.Name, names))
 		}
 	}
-	return targets, checkColumnNames(named, len(named))
+	return places, checkColumnNames(named, len(named))
 }
 
 // castValues makes each expression of INSERT ... VALUES convert straight to its
@@ -95,18 +104,39 @@ func castValues(q *sql.Query, columns []catalog.Column, targets []int) {
 	for i, target := range targets {
 		to := typeName(columns[target].Type)
 		for _, row := range values.Rows {
-			if isDefault(row[i]) {
-				row[i] = &sql.Literal{At: sql.At(row[i].Pos()), Kind: sql.NullLit}
-			}
-			row[i] = &sql.Cast{At: sql.At(row[i].Pos()), X: row[i], Type: to}
+			row[i] = &sql.Cast{At: sql.At(row[i].Pos()), X: orDefault(row[i], &columns[target]), Type: to}
 		}
 	}
 }
 
-// isDefault reports whether e is the word DEFAULT, which for every column means NULL.
-func isDefault(e sql.Expr) bool {
+// orDefault returns e, or if e is the word DEFAULT, the column's default.
+func orDefault(e sql.Expr, column *catalog.Column) sql.Expr {
 	ref, ok := e.(*sql.ColumnRef)
-	return ok && len(ref.Parts) == 1 && !ref.Parts[0].Quoted && strings.EqualFold(ref.Parts[0].Name, "DEFAULT")
+	if !ok || len(ref.Parts) != 1 || ref.Parts[0].Quoted || !strings.EqualFold(ref.Parts[0].Name, "DEFAULT") {
+		return e
+	}
+	if column.Default == "" {
+		return &sql.Literal{At: sql.At(e.Pos()), Kind: sql.NullLit}
+	}
+	if parsed, err := sql.ParseExpr(column.Default); err == nil {
+		return parsed
+	}
+	return e
+}
+
+// defaultOf returns the value that a column gets if a row gives it none.
+func (s *statement) defaultOf(column *catalog.Column) (e expr.Expr, err error) {
+	if column.Default == "" {
+		return expr.Null(column.Type), nil
+	}
+	parsed, err := sql.ParseExpr(column.Default)
+	if err == nil {
+		e, err = bind.Standalone(&sql.Cast{X: parsed, Type: typeName(column.Type)}, s.env())
+	}
+	if err != nil { // Its position is in another text.
+		return nil, fault.New(fault.CodeOf(err), "the DEFAULT of column %q: %v", column.Name, err)
+	}
+	return e, nil
 }
 
 func typeName(t types.Type) *sql.TypeName {
@@ -120,27 +150,4 @@ func typeName(t types.Type) *sql.TypeName {
 		}
 	}
 	return name
-}
-
-// write sends rows to sink, with output i cast into column targets[i] and NULL in the other columns.
-func (s *statement) write(sink catalog.Sink, rows *source, columns []catalog.Column, targets []int) (err error) {
-	q := &plan.Query{Env: rows.Env, IDs: rows.IDs}
-	project := &plan.Project{Input: rows.Root}
-	for _, column := range columns {
-		output := q.IDs.NewColumn(column.Name, column.Type)
-		q.Output, q.Names = append(q.Output, output), append(q.Names, column.Name)
-		project.Defines = append(project.Defines, plan.Define{Column: output, Expr: expr.Null(column.Type)})
-	}
-	for i, target := range targets {
-		if project.Defines[target].Expr, err = expr.NewCast(q.Env, rows.Output[i], columns[target].Type, false, rows.pos); err != nil {
-			return fault.At(rows.pos, fault.CodeOf(err), "column %q: %w", columns[target].Name, err)
-		}
-	}
-	q.Root = project
-	if _, err := optimize.Query(q); err != nil {
-		return err
-	}
-	s.donePlanning()
-	s.result.Stats, err = s.server.Write(s.ctx, q, s.opts, s.planBytes, sink)
-	return err
 }

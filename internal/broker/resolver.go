@@ -15,15 +15,24 @@ import (
 
 // resolver shows the binder a snapshot of the catalog, and the files.
 type resolver struct {
-	snapshot catalog.Snapshot
+	snapshot *catalog.Snapshot
+	files    *files.Statement
 	used     []string
 	err      error // Why a table that exists was reported missing.
+
+	changed   bind.Relation // What changedTable stands for.
+	typesOnly bool          // No rows will be read.
 }
 
 func (r *resolver) Lookup(name string) (bind.Relation, bool) {
+	if name == changedTable && r.changed.Table != nil {
+		r.used = append(r.used, r.changed.Name)
+		return r.changed, true
+	}
 	found, ok := r.snapshot.Lookup(name)
 	if !ok {
-		return bind.Relation{}, false
+		table := r.information(name)
+		return bind.Relation{Name: name, Table: table}, table != nil
 	}
 	if !slices.Contains(r.used, found.Name) {
 		r.used = append(r.used, found.Name)
@@ -33,15 +42,19 @@ func (r *resolver) Lookup(name string) (bind.Relation, bool) {
 	}
 	table, err := found.Open()
 	if err != nil {
-		r.err = fault.New(fault.CodeOf(err), "cannot read table %q: %w", found.Name, err)
+		r.err = err
 	}
 	return bind.Relation{Name: found.Name, Table: table}, err == nil
 }
 
+func (r *resolver) hasUsed(name string) bool {
+	return slices.ContainsFunc(r.used, func(used string) bool { return strings.EqualFold(used, name) })
+}
+
 func (r *resolver) Names() []string { return r.snapshot.Names() }
 
-func (*resolver) OpenFiles(reader string, patterns []string, options map[string]types.Value) (format.Table, error) {
-	return files.Open(reader, patterns, options)
+func (r *resolver) OpenFiles(reader string, patterns []string, options map[string]types.Value) (format.Table, error) {
+	return r.files.Open(reader, patterns, options)
 }
 
 // missing is the error for a name that nothing has.

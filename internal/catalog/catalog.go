@@ -1,69 +1,50 @@
-// Package catalog knows which tables and views exist, and keeps tables' rows.
+// Package catalog knows which tables and views exist, and commits changes to them.
 //
-// Names match in any case and keep their spelling. Every change is atomic: a
-// write is invisible until it commits, and leaves nothing if it does not. A
-// statement reads through a Snapshot, whose tables stay readable until it is
-// closed, even if they are dropped meanwhile.
+// Names match in any case and keep their spelling. Every change is atomic: its
+// files are made durable, and then one compare-and-swap of a record makes them a
+// table's. A statement reads through a Snapshot, whose tables stay readable until
+// it is closed, even if they are changed or dropped meanwhile.
+//
+// Temporary tables run on the same code as a database's, over a store in memory
+// and files that are never synced.
 package catalog
 
 import (
-	"github.com/spillway-db/spillway/internal/format"
+	"errors"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/spillway-db/spillway/internal/catalog/kv"
+	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
-	"github.com/spillway-db/spillway/internal/types"
+	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
-// Catalog is a database's tables and views. It is safe for concurrent use.
-type Catalog interface {
-	Snapshot() Snapshot
+// Catalog is a database's tables and views, and the temporary ones. It is safe for concurrent use.
+type Catalog struct {
+	durable, temporary *space // The same if there is no database.
+	unlock             func() error
 
-	// CreateView fails if the name is taken, unless replace is set and a view has it.
-	CreateView(name string, view View, replace bool) error
+	// committing is held from the check of a change until it is visible. Readers never wait for it.
+	committing sync.Mutex
 
-	// CreateTable starts a table, which exists once its write commits. It fails if
-	// the name is taken, unless replace is set and a table has it.
-	CreateTable(name string, columns []Column, replace bool) (Write, error)
-
-	// Insert starts adding rows to a table that a snapshot returned. It does not
-	// commit if the table has been dropped or replaced since.
-	Insert(table *Relation) (Write, error)
-
-	// Drop removes a table or a view, and reports whether there was one.
-	Drop(name string, view bool) (bool, error)
+	mu        sync.Mutex
+	relations map[string]*Relation // By key. Written under both locks, and copied first if shared.
+	shared    bool
+	version   uint64         // Counts changes.
+	readers   map[uint64]int // Open snapshots, by the version that they see.
+	garbage   []garbage
 }
 
-// Snapshot is one statement's unchanging sight of the catalog. It is not safe for concurrent use.
-type Snapshot interface {
-	Lookup(name string) (*Relation, bool)
-	Names() []string // Sorted.
-	Close()
+// space is where records and files are kept.
+type space struct {
+	records kv.Store
+	dir     func(id string) *segment.Dir
 }
 
-// Relation is a table, or if View is set, a view. It is immutable.
-type Relation struct {
-	Name    string
-	View    *View
-	Columns []Column
-
-	// Open returns a table's rows as of the snapshot.
-	Open func() (format.Table, error)
-
-	id uint64 // The same for every version of one table.
-}
-
-// View is a named query.
-type View struct {
-	SQL     string
-	Columns []string // Renames the query's first outputs.
-}
-
-// Column is a column of a table.
-type Column struct {
-	types.Field
-	NotNull bool
-}
-
-// Sink takes the rows of a write, in order, from one goroutine at a time.
+// Sink takes the rows of a query, in order, from one goroutine at a time.
 type Sink interface {
 	// Begin lends the sink an account, from which it draws about budget bytes until Finish.
 	Begin(mem *memory.Account, budget int64)
@@ -71,11 +52,77 @@ type Sink interface {
 	Finish() error
 }
 
-// Write is a change to a table that nobody sees yet.
-type Write interface {
-	Sink
-	Commit() error
+// Open opens the database in a directory, which it creates if that is absent or
+// empty. With no path, every table is temporary. tempDir makes a directory that
+// its owner removes when the process ends, and is not called until one is needed.
+func Open(path string, tempDir func() (string, error)) (*Catalog, error) {
+	parent := firstSuccess(tempDir)
+	temporary := &space{kv.NewMemory(), func(id string) *segment.Dir { return segment.TemporaryDir(parent, id) }}
+	c := &Catalog{durable: temporary, temporary: temporary, relations: map[string]*Relation{}, readers: map[uint64]int{}}
+	if path == "" {
+		return c, nil
+	}
+	if err := c.openDatabase(path); err != nil {
+		return nil, fault.New(fault.CodeOf(err), "cannot open the database %s: %w", path, errors.Join(err, c.Close()))
+	}
+	return c, nil
+}
 
-	// Close discards the write unless it has committed.
-	Close()
+func firstSuccess(f func() (string, error)) func() (string, error) {
+	var mu sync.Mutex
+	var result string
+	return func() (_ string, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if result == "" {
+			result, err = f()
+		}
+		return result, err
+	}
+}
+
+// Close lets another process open the database. Nothing commits to it afterwards.
+func (c *Catalog) Close() error {
+	c.committing.Lock()
+	defer c.committing.Unlock()
+	err := c.durable.records.Close()
+	if c.unlock != nil {
+		err = errors.Join(err, c.unlock())
+	}
+	return err
+}
+
+// Kind returns "view" or "table".
+func Kind(view bool) string {
+	if view {
+		return "view"
+	}
+	return "table"
+}
+
+func keyOf(name string) string { return strings.ToLower(name) }
+
+// publish gives a key to r, or if r is nil, to nothing. obsolete are the files of the table that only earlier versions need.
+func (c *Catalog) publish(key string, r *Relation, created, obsolete []string) {
+	c.mu.Lock()
+	if c.shared && len(c.readers) > 0 {
+		c.relations = maps.Clone(c.relations)
+	}
+	old := c.relations[key]
+	if c.relations[key] = r; r == nil {
+		delete(c.relations, key)
+	}
+	if old != nil && old.table != nil && (r == nil || r.table != old.table) {
+		c.garbage = append(c.garbage, garbage{dir: old.dir, first: old.born, last: c.version})
+	}
+	for _, name := range obsolete {
+		c.garbage = append(c.garbage, garbage{dir: old.dir, file: name, first: old.filesBorn[name], last: c.version})
+		delete(old.filesBorn, name)
+	}
+	c.shared = false
+	c.version++
+	for _, name := range created {
+		r.filesBorn[name] = c.version
+	}
+	c.collectAndUnlock()
 }

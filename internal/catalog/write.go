@@ -1,127 +1,104 @@
 package catalog
 
 import (
-	"os"
-	"slices"
+	"context"
+	"errors"
 
+	"github.com/spillway-db/spillway/internal/catalog/kv"
 	"github.com/spillway-db/spillway/internal/fault"
-	"github.com/spillway-db/spillway/internal/format/parquet"
-	"github.com/spillway-db/spillway/internal/memory"
-	"github.com/spillway-db/spillway/internal/types"
-	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/segment"
 )
 
-// maxSegmentValues ends a segment, and so bounds the footer that its writer and its readers hold.
-const maxSegmentValues = 1 << 27
-
-// write adds Parquet segments to a table of a Temporary.
-type write struct {
-	catalog *Temporary
-	table   entry
-	ownsDir bool
-	base    func() (*entry, error) // The version that the segments join. Called under the catalog's lock.
-
-	mem    *memory.Account
-	budget int64
-
-	written []string
-	file    *os.File // The segment being written, if any.
-	encoder *parquet.Writer
-	values  int
+// Write is a change to a table that nobody sees yet.
+type Write struct {
+	*segment.Change
+	catalog  *Catalog
+	table    *Relation
+	creation *Creation // Set while the table may never come to exist.
 }
 
-func (w *write) Begin(mem *memory.Account, budget int64) { w.mem, w.budget = mem, budget }
-
-func (w *write) Append(b *vector.Batch) error {
-	for c, column := range w.table.Columns {
-		if column.NotNull && hasNull(b.Cols[c]) {
-			return fault.New(fault.Runtime, "column %q of table %q is NOT NULL, and a row has NULL there", column.Name, w.table.Name)
-		}
-	}
-	if w.file == nil {
-		if err := w.startSegment(); err != nil {
-			return w.failure(err)
-		}
-	}
-	if err := w.encoder.Write(b); err != nil {
-		return w.failure(err)
-	}
-	if w.values += b.Rows * len(b.Cols); w.values >= maxSegmentValues {
-		return w.Finish()
-	}
-	return nil
+// Change starts a change to a table, in which rows stands for some or all of its
+// rows. Their snapshot must stay open. Any number of changes may add rows at
+// once; one that deletes or rewrites must take Lock before that snapshot.
+func (c *Catalog) Change(table *Relation, rows *segment.Table) *Write {
+	return &Write{Change: segment.NewChange(table.Name, rows), catalog: c, table: table}
 }
 
-func hasNull(v *vector.Vector) bool {
-	for row := 0; v.MayHaveNulls() && row < v.Len(); row++ {
-		if v.IsNull(row) {
-			return true
-		}
+// Lock waits until no other statement may delete or rewrite the table's rows.
+func (r *Relation) Lock(ctx context.Context) error {
+	select {
+	case r.writer <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	return false
 }
 
-func (w *write) startSegment() (err error) {
-	if w.file, err = w.table.dir.newSegment(w.catalog.tempDir); err != nil {
-		return err
+// TryLock is Lock that does not wait.
+func (r *Relation) TryLock() bool {
+	select {
+	case r.writer <- struct{}{}:
+		return true
+	default:
+		return false
 	}
-	w.written, w.values = append(w.written, w.file.Name()), 0
-	w.encoder, err = parquet.NewWriter(w.file, fieldsOf(w.table.Columns), w.mem, w.budget)
-	return err
 }
 
-func (w *write) Finish() error {
-	if w.file == nil {
+// Unlock undoes Lock.
+func (r *Relation) Unlock() { <-r.writer }
+
+// Commit makes the write durable and visible. It fails if the table has been dropped or replaced.
+func (w *Write) Commit() error {
+	if w.creation == nil && w.Empty() {
 		return nil
 	}
-	if err := w.encoder.Close(); err != nil {
-		return w.failure(err)
+	if err := w.Sync(); err != nil { // The long wait for the disk holds up no other writer.
+		return fault.New(fault.Execution, "cannot write table %q: %w", w.table.Name, err)
 	}
-	err := w.file.Close()
-	w.file = nil
-	return w.failure(err)
-}
-
-func (w *write) failure(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fault.New(fault.CodeOf(err), "cannot write table %q to disk: %w", w.table.Name, err)
-}
-
-func (w *write) Commit() error {
-	w.catalog.mu.Lock()
-	defer w.catalog.mu.Unlock()
-	base, err := w.base()
+	c, key := w.catalog, keyOf(w.table.Name)
+	c.committing.Lock()
+	defer c.committing.Unlock()
+	old := c.relations[key]
+	base, err := w.base(old)
 	if err != nil {
 		return err
 	}
 	next := *base
-	next.segments = slices.Concat(base.segments, w.written)
-	next.Open = opener(fieldsOf(next.Columns), next.segments)
-	w.catalog.put(next.Name, &next)
-	w.written, w.ownsDir = nil, false
-	return nil
+	if next.manifest, err = w.Apply(base.manifest); err != nil {
+		return err
+	}
+	created := w.Files()
+	if err = swap(old, &next); !errors.Is(err, kv.ErrConflict) && !errors.Is(err, kv.ErrTooLarge) {
+		w.Keep() // After any other failure the record may yet be on disk, so only the next sweep can tell.
+		w.creation = nil
+	}
+	if err == nil {
+		c.publish(key, &next, created, base.manifest.Obsolete(next.manifest))
+	}
+	return err
 }
 
-// Close ignores failures: whatever stays goes with the table's directory, or the one above.
-func (w *write) Close() {
-	if w.file != nil {
-		_ = w.file.Close()
+// base returns the version to which the write applies, given what has the table's name now.
+func (w *Write) base(now *Relation) (*Relation, error) {
+	if w.creation != nil {
+		w.table.born = w.catalog.version + 1
+		return w.table, checkFree(now, w.table, *w.creation)
 	}
-	for _, path := range w.written {
-		_ = os.Remove(path)
+	now, err := w.catalog.latest(w.table)
+	if err != nil {
+		return nil, err
 	}
-	if w.ownsDir {
-		w.table.dir.remove()
+	for _, added := range now.Columns[len(w.table.Columns):] {
+		if added.NotNull && added.Fill == nil && w.Added > 0 {
+			return nil, fault.New(fault.Runtime, "table %q got the NOT NULL column %q while this statement ran; nothing was done", now.Name, added.Name)
+		}
 	}
-	w.file, w.written, w.ownsDir = nil, nil, false
+	return now, nil
 }
 
-func fieldsOf(columns []Column) []types.Field {
-	fields := make([]types.Field, len(columns))
-	for i, column := range columns {
-		fields[i] = column.Field
+// Close discards the write unless it has committed.
+func (w *Write) Close() {
+	if w.Discard(); w.creation != nil {
+		w.table.dir.Sweep(nil)
 	}
-	return fields
 }

@@ -42,6 +42,8 @@ type Config struct {
 	Memory  int64 // The peak size of the process.
 	Threads int
 
+	Database string // A directory, or "" if tables are temporary.
+
 	// Shared says that the engine serves several clients at once. Whoever starts it sets this.
 	Shared bool
 
@@ -53,7 +55,8 @@ type Config struct {
 	SpillQueryBytes   int64
 	SpillProcessBytes int64
 
-	S3 S3
+	S3      S3
+	Serving Serving
 
 	// These force rare paths, for tests.
 	SpillAlways     bool
@@ -66,18 +69,30 @@ type Config struct {
 
 // Default returns the settings that suit this machine.
 func Default() Config {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		cache = os.TempDir()
-	}
 	return Config{
 		Memory:            defaultMemory(),
 		Threads:           min(runtime.GOMAXPROCS(0), MaxThreads),
 		MaxWaitingQueries: 1024,
 		SpillEnabled:      true,
-		SpillDir:          filepath.Join(cache, "spillway", "spill"),
+		SpillDir:          defaultSpillDir(),
 		SpillQueryBytes:   FromFreeDisk,
 		SpillProcessBytes: FromFreeDisk,
+		Serving:           defaultServing(),
+	}
+}
+
+func defaultSpillDir() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	return filepath.Join(cache, "spillway", "spill")
+}
+
+// UseDatabase keeps tables in dir, and spills there too unless another place has been chosen.
+func (c *Config) UseDatabase(dir string) {
+	if c.Database = dir; dir != "" && c.SpillDir == defaultSpillDir() {
+		c.SpillDir = filepath.Join(dir, "spill")
 	}
 }
 
@@ -140,15 +155,12 @@ func checkCount(least int64) func(string) error {
 	return func(s string) error { _, err := ParseCount(s, least, math.MaxInt64); return err }
 }
 
-// serving holds the keys that concern only queries from the network. Their values are checked and not used.
+// serving holds the keys that concern only a cluster. Their values are checked and not used.
 var serving = map[string]func(text string) error{
 	"pinot.broker.multistage.use.stream.stats.reporting": checkBool,
 	"pinot.broker.mse.stream.stats":                      checkBool,
 	"pinot.broker.mse.stream.stats.drain.ms":             checkCount(0),
 	"pinot.broker.stats.enabled":                         checkBool,
-	"pinot.broker.timeoutMs":                             checkCount(1),
-	"pinot.broker.default.query.limit":                   checkCount(0),
-	"spillway.files.allow":                               func(string) error { return nil },
 }
 
 // IsSetting reports whether key names one of the operator's settings.
@@ -160,6 +172,7 @@ func (c *Config) Set(key, value string) error {
 	switch key = strings.TrimSpace(key); {
 	case settings[key] != nil:
 		err = settings[key](c, strings.TrimSpace(value))
+	case c.Serving.setAccess(key, value):
 	case serving[key] != nil:
 		err = serving[key](value)
 		c.Ignored = append(c.Ignored, key)

@@ -5,13 +5,16 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"sync"
 
+	"github.com/spillway-db/spillway/internal/blob"
 	"github.com/spillway-db/spillway/internal/broker"
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/format/files"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/scratch"
 	"github.com/spillway-db/spillway/internal/server"
@@ -30,11 +33,19 @@ type Engine struct {
 	*broker.Broker
 	Governor *memory.Governor
 	Store    *scratch.Store
+	Catalog  *catalog.Catalog
 }
 
-// New starts an engine. Apart from sweeping up after dead processes, it leaves the disk alone until it needs it.
+// New starts an engine. Apart from opening its database, if it has one, and sweeping up
+// after dead processes, it leaves the disk alone until it needs it.
 func New(cfg config.Config, hooks Hooks) (*Engine, error) {
 	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	var tempDir func() (string, error)
+	// First, because the spill directory may lie within a database that must be left untouched.
+	tables, err := catalog.Open(cfg.Database, func() (string, error) { return tempDir() })
+	if err != nil {
 		return nil, err
 	}
 	volume, err := scratch.VolumeOf(cfg.SpillDir)
@@ -65,17 +76,20 @@ func New(cfg config.Config, hooks Hooks) (*Engine, error) {
 		Pool: cfg.Pool(), Shared: cfg.Shared, MaxWaiting: cfg.MaxWaitingQueries,
 		OnHeap: hooks.OnHeap, SpillAlways: cfg.SpillAlways, Refuse: hooks.Refuse,
 	})
-	tables := catalog.NewTemporary(func(prefix string) (string, error) {
+	tempDir = func() (string, error) {
 		disk.beforeWrite()
-		return store.TempDir(prefix)
-	})
-	return &Engine{Broker: broker.New(cfg, tables, server.New(cfg, governor, store)), Governor: governor, Store: store}, nil
+		return store.TempDir("tables-")
+	}
+	b := broker.New(cfg, tables, server.New(cfg, governor, store))
+	b.Files = &files.Opener{Blobs: blob.New(cfg.S3), Governor: governor, Scratch: store, ListBytes: cfg.HeapAllowance() / 2}
+	return &Engine{Broker: b, Governor: governor, Store: store, Catalog: tables}, nil
 }
 
 // Close frees the engine's memory and removes its files. Every result must have ended.
 func (e *Engine) Close() error {
+	e.Files.Blobs.Close()
 	e.Governor.Close()
-	return e.Store.Close()
+	return errors.Join(e.Store.Close(), e.Catalog.Close())
 }
 
 type watchedDisk struct {

@@ -54,17 +54,18 @@ func Build(q *plan.Query, opts exec.Options) (*Plan, error) {
 
 // Run writes the result to out, which it leaves open.
 func (p *Plan) Run(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, out *spool.Spool) error {
-	return p.run(ctx, scheduler, grant, stream.Into(out, nil))
+	return p.Into(ctx, scheduler, grant, stream.Into(out, nil))
 }
 
 // Each lends visit the result's batches, one at a time and in order.
 func (p *Plan) Each(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, visit func(*vector.Batch) error) error {
-	return p.run(ctx, scheduler, grant, exec.Step{Order: exec.Serial, Elastic: true, Open: func(*exec.Task, exec.Consumer) (exec.Consumer, error) {
+	return p.Into(ctx, scheduler, grant, exec.Step{Order: exec.Serial, Elastic: true, Open: func(*exec.Task, exec.Consumer) (exec.Consumer, error) {
 		return exec.PushFunc(visit), nil
 	}})
 }
 
-func (p *Plan) run(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, last exec.Step) (err error) {
+// Into runs the plan into a last step.
+func (p *Plan) Into(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, last exec.Step) (err error) {
 	defer exec.Recover(&err)
 	defer memory.Catch(&err)
 	return exec.NewQuery(ctx, scheduler, grant, p.options, p.rowWidth).Feed(p.root, last, nil)

@@ -73,7 +73,11 @@ func (p *Printer) appendOutcome() {
 		p.put("}")
 	}
 	p.put("]")
+	p.put(`,"warnings":` + quoteAll(r.Warnings))
 	p.number("numRowsResultSet", rows)
+	if r.Affected != nil {
+		p.number("numRowsAffected", *r.Affected)
+	}
 	p.flag("partialResult", r.Err() != nil || len(r.LimitsReached()) > 0)
 	p.number("timeUsedMs", r.Elapsed().Milliseconds())
 	p.number("timeUsedUs", r.Elapsed().Microseconds())

@@ -65,7 +65,7 @@ func excludesComparison(b types.Bounds, op expr.CompareOp, value types.Value) bo
 	}
 	switch op {
 	case expr.Eq:
-		return least > 0 || most < 0
+		return least > 0 || most < 0 || b.Lacks != nil && b.Lacks(value)
 	case expr.Ne:
 		return least == 0 && most == 0
 	case expr.Lt:

@@ -43,6 +43,7 @@ type CreateTable struct {
 	Name                         []Ident
 	OrReplace, Temp, IfNotExists bool
 	Columns                      []ColumnDef
+	Options                      []Option // WITH (name = value, ...)
 	Query                        *Query
 }
 
@@ -51,6 +52,9 @@ type ColumnDef struct {
 	Name    Ident
 	Type    *TypeName
 	NotNull bool
+
+	Default     Expr   // May be nil.
+	DefaultText string // Its source.
 }
 
 // Insert is INSERT INTO Table [(Columns)] Query.

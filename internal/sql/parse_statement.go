@@ -16,6 +16,16 @@ func (p *parser) statement() Statement {
 		return p.create(at)
 	case p.accept("INSERT"):
 		return p.insert(at)
+	case p.accept("DELETE"):
+		return p.delete(at)
+	case p.accept("TRUNCATE"):
+		return p.truncate(at)
+	case p.accept("UPDATE"):
+		return p.update(at)
+	case p.accept("ALTER"):
+		return p.alter(at)
+	case p.atCopyFrom():
+		return p.copyFrom(at)
 	case p.accept("DROP"):
 		return p.drop(at)
 	case p.accept("DESCRIBE"), p.accept("DESC"):
@@ -154,7 +164,7 @@ func (p *parser) create(at At) Statement {
 	t := &CreateTable{At: at, Name: name, OrReplace: orReplace, Temp: temp, IfNotExists: ifNotExists}
 	if after := p.peek(2).key; p.is("(") && after != "," && after != ")" {
 		t.Columns = parenList(p, p.columnDef)
-		if p.is("AS") {
+		if t.Options = p.tableOptions(); p.is("AS") {
 			p.unsupported(p.tok.pos, "CREATE TABLE with both column types and AS")
 		}
 		return t
@@ -162,25 +172,11 @@ func (p *parser) create(at At) Statement {
 	for _, column := range p.optionalNames() {
 		t.Columns = append(t.Columns, ColumnDef{Name: column})
 	}
-	if !p.accept("AS") {
+	if t.Options = p.tableOptions(); !p.accept("AS") {
 		p.unexpected("columns with types, or AS and a query")
 	}
 	t.Query = p.outerQuery()
 	return t
-}
-
-func (p *parser) columnDef() ColumnDef {
-	if p.is("CONSTRAINT") || p.next.key == "KEY" || constraints[p.tok.key] && p.next.key == "(" {
-		p.unsupported(p.tok.pos, "a table constraint")
-	}
-	c := ColumnDef{Name: p.name(), Type: p.typeName()}
-	if !p.accept("NULL") {
-		c.NotNull = p.accept("NOT", "NULL")
-	}
-	if constraints[p.tok.key] {
-		p.unsupported(p.tok.pos, p.tok.key+" on a column")
-	}
-	return c
 }
 
 func (p *parser) insert(at At) Statement {

@@ -16,6 +16,7 @@ type fileCase struct {
 	checked        bool // Rows are given.
 	ordered, names bool
 	failure        string
+	changes        string
 	rows           []string
 }
 
@@ -34,6 +35,10 @@ func parseCases(text string) (cases []fileCase, err error) {
 			c.rows = append(c.rows, line)
 		case isRule:
 			ended = true
+			if count, ok := strings.CutPrefix(directive, " changes: "); ok {
+				c.changes = count
+				continue
+			}
 			if c.failure, _ = strings.CutPrefix(directive, " error: "); c.failure != directive {
 				continue
 			}
@@ -60,6 +65,10 @@ func (c fileCase) complaint(o Outcome) string {
 		return fmt.Sprintf("want an error with %q, got %v", c.failure, o.Err)
 	case c.failure == "" && o.Err != nil:
 		return "failed: " + o.Err.Error()
+	case c.changes != "" && o.Affected == nil:
+		return "it reports no count of rows"
+	case c.changes != "" && strconv.FormatInt(*o.Affected, 10) != c.changes:
+		return fmt.Sprintf("it changed %d rows, not %s", *o.Affected, c.changes)
 	case !c.checked:
 		return ""
 	}

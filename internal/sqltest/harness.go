@@ -14,7 +14,8 @@
 //	1 | NULL | (empty)
 //
 // The line of dashes may go on with "ordered", if the rows must come in that
-// order; "names", if the first row is the columns' names; or "error: " and part of
+// order; "names", if the first row is the columns' names; "changes: " and the
+// number of rows that it adds, deletes or updates; or "error: " and part of
 // the message. Values are written as CAST to STRING writes them, and
 // floating-point numbers may differ in their last digits.
 package sqltest
@@ -45,6 +46,7 @@ type Setup struct {
 	Name     string
 	Memory   int64
 	Threads  int
+	Database string
 	Shared   bool              // As a server's engine is.
 	Settings map[string]string // As for --set.
 	SQL      string            // Run first.
@@ -84,6 +86,7 @@ func Start(t testing.TB, setup Setup) *DB {
 	cfg := config.Default()
 	cfg.Memory, cfg.Threads, cfg.SpillDir = cmp.Or(setup.Memory, 2e9), cmp.Or(setup.Threads, 2), t.TempDir()
 	cfg.Shared = setup.Shared
+	cfg.UseDatabase(setup.Database)
 	for key, value := range setup.Settings {
 		if err := cfg.Set(key, value); err != nil {
 			t.Fatal(err)
@@ -114,6 +117,8 @@ type Outcome struct {
 	Rows    [][]types.Value
 	Stats   *opstats.Node
 	Err     error
+
+	Affected *int64
 }
 
 // Run runs statements until one fails, and returns the outcome of the last that
@@ -131,7 +136,7 @@ func (db *DB) Run(ctx context.Context, script string) (last Outcome) {
 				last.Rows = append(last.Rows, row)
 			}
 		}
-		last.Err = r.Err()
+		last.Err, last.Affected = r.Err(), r.Affected
 	})
 	return last
 }

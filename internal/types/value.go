@@ -67,4 +67,7 @@ type Bounds struct {
 	Min, Max *Value // No value lies outside them, in ORDER BY's order (NaN is the largest).
 	NoNulls  bool
 	AllNulls bool
+
+	// Lacks, if set, reports whether a value certainly does not occur. It may read a file, so ask it last.
+	Lacks func(Value) bool
 }

@@ -1,10 +1,10 @@
 package parquet
 
 import (
-	"os"
 	"slices"
 	"sync/atomic"
 
+	"github.com/spillway-db/spillway/internal/blob"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/format/parquet/damage"
 	"github.com/spillway-db/spillway/internal/format/parquet/meta"
@@ -32,6 +32,8 @@ type scan struct {
 	*table
 	spec format.ScanSpec
 	next atomic.Int64
+
+	ownBlooms bool // Its bloom filters have our checksums.
 }
 
 func (t *table) Scan(spec format.ScanSpec, _ *memory.Account) (format.Scan, error) {
@@ -89,10 +91,12 @@ type reader struct {
 	weight  float64
 
 	file      *file
-	handle    *os.File
+	handle    blob.File
+	access    blob.Access
 	row, end  int64 // The window's first row, and the morsel's rows.
 	rows      int
 	batchRows int
+	bloom     bloomProbe
 }
 
 func (s *scan) NewReader(parent *memory.Account, budget int64) (format.Reader, error) {
@@ -122,6 +126,7 @@ func (s *scan) NewReader(parent *memory.Account, budget int64) (format.Reader, e
 	r.limit = int(min(max(budget/4, 64<<10), vector.MaxBytes))
 	r.slack = min(max(budget/4, int64(r.limit)), 8*vector.MaxBytes)
 	r.batchRows = min(r.batchRows, memory.FloorPow2(budget/8/int64(max(rowBytes, 1)), 128, vector.MaxRows))
+	r.access = blob.Access{Mem: mem, Bytes: budget / 4, Streams: leaves + 1}
 	if err := mem.Reserve(int64(leaves * columnHeapBytes)); err != nil {
 		mem.Close()
 		return nil, err
@@ -137,7 +142,7 @@ func (r *reader) Claim() (morsel int, ok bool, err error) {
 		return 0, false, nil
 	}
 	g := &r.groups[morsel]
-	if r.place = (damage.Place{Path: g.file.path}); len(r.columns) > 0 {
+	if r.place = (damage.Place{Path: g.file.Path}); len(r.columns) > 0 {
 		r.openFile(g.file)
 		r.readChunks(g)
 	}
@@ -166,10 +171,9 @@ func (r *reader) openFile(f *file) {
 		return
 	}
 	r.closeFile()
-	handle, info := openRegular(f.path)
-	if r.handle, r.source.File = handle, handle; info.Size() != f.size || !info.ModTime().Equal(f.modified) {
-		damage.Refuse("the file changed while it was being read")
-	}
+	handle, err := f.Open(r.ctx, r.access)
+	damage.Check(err)
+	r.handle, r.source.File = handle, handle
 	r.file, r.byLeaf = f, make([]*meta.Chunk, len(f.schema.leaves))
 	for i, chunks := range r.chunks {
 		for k := range chunks {
@@ -203,7 +207,11 @@ func (r *reader) bounds(column int) format.Bounds {
 		return format.Bounds{}
 	}
 	chunk := &r.chunks[column][0]
-	return r.file.trust.bounds(r.file.schema.leaves[n.from], &chunk.Statistics, chunk.Values)
+	b := r.file.trust.bounds(r.file.schema.leaves[n.from], &chunk.Statistics, chunk.Values)
+	if r.ownBlooms && chunk.Bloom.Size > 0 {
+		b.Lacks = func(value types.Value) bool { return value.Type.Equal(n.typ) && r.lacks(chunk.Bloom, value) }
+	}
+	return b
 }
 
 func (r *reader) enter(column int) column {

@@ -15,17 +15,20 @@
 package parquet
 
 import (
+	"cmp"
+	"context"
 	"encoding/binary"
-	"maps"
-	"os"
+	"io"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/spillway-db/spillway/internal/blob"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/format/parquet/damage"
 	"github.com/spillway-db/spillway/internal/format/parquet/meta"
+	"github.com/spillway-db/spillway/internal/format/source"
+	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -33,9 +36,15 @@ const (
 	footerBuffer = 32 << 10
 	tailBytes    = 8       // The footer's length, then the magic.
 	maxGroupRows = 1 << 40 // Keeps sums of rows from overflowing.
+
+	// footerReadAhead is what is fetched at once of a remote file's end.
+	footerReadAhead = 256 << 10
+
+	unionAdvice = "; set union_by_name=true to combine files with different columns"
 )
 
 type table struct {
+	ctx            context.Context
 	binaryAsString bool
 	first          *file
 	groups         []rowGroup
@@ -45,13 +54,12 @@ type table struct {
 
 // file is what is remembered of a footer.
 type file struct {
-	path     string
-	size     int64
-	modified time.Time
-	dataEnd  int64
-	schema   *schema
-	columns  []*node // By the table's field.
-	trust    trust
+	blob.Object
+	index   int
+	dataEnd int64
+	schema  *schema
+	columns []*node // By the table's field.
+	trust   trust
 }
 
 type rowGroup struct {
@@ -60,59 +68,45 @@ type rowGroup struct {
 	rows     int64
 }
 
-// Open reads the footers of the files, which must have the same columns, in any order.
+var optionTable = source.Options[table]{
+	Function:    "read_parquet",
+	Setters:     map[string]func(*table, *source.Setting){"binary_as_string": func(t *table, s *source.Setting) { t.binaryAsString = s.Flag() }},
+	Unsupported: []string{"file_row_number", "encryption_config", "schema"},
+}
+
+// Open is OpenObjects for local files, in a table that outlives any one statement.
 func Open(paths []string, options map[string]types.Value) (format.Table, error) {
-	t := new(table)
-	for _, name := range slices.Sorted(maps.Keys(options)) {
-		if err := t.setOption(name, options[name]); err != nil {
-			return nil, err
+	env, objects := source.Env{Context: context.Background()}, make([]blob.Object, len(paths))
+	for i, path := range paths {
+		var local *blob.Store
+		var err error
+		if objects[i], err = local.Stat(env.Context, path); err != nil {
+			return nil, fault.New(fault.Execution, "%w", err)
 		}
 	}
-	if len(paths) == 0 {
+	return OpenObjects(env, objects, options)
+}
+
+// OpenObjects reads the footers of the files, which must have the same columns, in any order.
+func OpenObjects(env source.Env, objects []blob.Object, options map[string]types.Value) (source.Table, error) {
+	t := &table{ctx: env.Context}
+	if err := optionTable.Parse(options, t); err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 {
 		return nil, fault.New(fault.Validation, "read_parquet needs at least one file")
 	}
 	decoder := meta.NewDecoder(footerBuffer)
-	for _, path := range paths {
-		if err := t.addFile(path, decoder); err != nil {
+	for i, object := range objects {
+		if err := t.addFile(&file{Object: object, index: i}, decoder, env.Mem); err != nil {
 			return nil, err
 		}
 	}
 	return t, nil
 }
 
-func (t *table) setOption(name string, value types.Value) error {
-	var on bool
-	switch {
-	case !slices.Contains([]string{"binary_as_string", "filename", "file_row_number", "hive_partitioning", "union_by_name"}, name):
-		return fault.New(fault.Validation, "read_parquet has no option %q; it takes binary_as_string", name)
-	case value.Type.Kind == types.KindBoolean:
-		on = value.Bool()
-	case value.Type.IsInteger() && !value.Null:
-		on = value.Int64() != 0
-	default:
-		return fault.New(fault.Validation, "option %s of read_parquet takes true or false", name)
-	}
-	if name == "binary_as_string" {
-		t.binaryAsString = on
-	} else if on {
-		return fault.New(fault.Unsupported, "option %s of read_parquet is not supported", name)
-	}
-	return nil
-}
-
-// openRegular opens a file without waiting on a pipe that has no writer.
-func openRegular(path string) (*os.File, os.FileInfo) {
-	info, err := os.Stat(path)
-	if damage.Check(err); !info.Mode().IsRegular() {
-		damage.Refuse("it is not a regular file")
-	}
-	handle, err := os.Open(path)
-	damage.Check(err)
-	return handle, info
-}
-
 // locateFooter checks the ends of a file, and returns where its footer starts.
-func locateFooter(handle *os.File, size int64) int64 {
+func locateFooter(handle io.ReaderAt, size int64) int64 {
 	if size == 0 {
 		damage.Refuse("the file is empty")
 	}
@@ -138,12 +132,13 @@ func locateFooter(handle *os.File, size int64) int64 {
 	return size - tailBytes - length
 }
 
-func (t *table) addFile(path string, d *meta.Decoder) (err error) {
-	defer (&damage.Place{Path: path}).Catch(&err)
-	handle, info := openRegular(path)
+func (t *table) addFile(f *file, d *meta.Decoder, mem *memory.Account) (err error) {
+	defer (&damage.Place{Path: f.Path}).Catch(&err)
+	handle, err := f.Open(t.ctx, blob.Access{Mem: mem, Bytes: 2 * footerReadAhead})
+	damage.Check(err)
 	defer handle.Close()
-	f := &file{path: path, size: info.Size(), modified: info.ModTime(), dataEnd: locateFooter(handle, info.Size())}
-	d.Open(handle, f.dataEnd, f.size-tailBytes)
+	f.dataEnd = locateFooter(handle, f.Size)
+	d.Open(handle, f.dataEnd, f.Size-tailBytes)
 
 	// What a footer says of types and orders follows its row groups. They are read
 	// on the assumption that it changes nothing, and the estimates then corrected.
@@ -200,16 +195,16 @@ func (t *table) match(f *file) []*node {
 	for i, place := range t.places(f.schema) {
 		want := t.Fields()[i]
 		if place < 0 {
-			damage.Refuse("it has no column %q, which %q has", want.Name, t.first.path)
+			damage.Refuse("it has no column %q, which %q has"+unionAdvice, want.Name, t.first.Path)
 		}
 		if got := f.schema.fields[place].Type; !got.Equal(want.Type) {
-			damage.Refuse("its column %q is %s, but in %q it is %s", want.Name, got, t.first.path, want.Type)
+			damage.Refuse("its column %q is %s, but in %q it is %s"+unionAdvice, want.Name, got, t.first.Path, want.Type)
 		}
 		columns = append(columns, f.schema.columns[place])
 	}
 	for place, column := range f.schema.columns {
 		if len(columns) < len(f.schema.columns) && !slices.Contains(columns, column) {
-			damage.Refuse("it has a column %q, which %q does not have", f.schema.fields[place].Name, t.first.path)
+			damage.Refuse("it has a column %q, which %q does not have"+unionAdvice, f.schema.fields[place].Name, t.first.Path)
 		}
 	}
 	if slices.Equal(f.schema.elements, t.first.schema.elements) {
@@ -258,6 +253,16 @@ func (t *table) addGroups(f *file, d *meta.Decoder, count int) {
 			t.groups, t.rows = append(t.groups, group), t.rows+group.rows
 		}
 	}
+}
+
+func (t *table) Only(file int) format.Table {
+	find := func(index int) int {
+		at, _ := slices.BinarySearchFunc(t.groups, index, func(g rowGroup, index int) int { return cmp.Compare(g.file.index, index) })
+		return at
+	}
+	one := *t
+	one.groups = t.groups[find(file):find(file+1)]
+	return &one
 }
 
 func (t *table) Fields() []types.Field { return t.first.schema.fields }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway-db/spillway/internal/format/parquet/meta"
 	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
@@ -85,6 +86,36 @@ func (d *dictionaryBuilder) encode(l *leafWriter, raws []byte) bool {
 		codes[i] = d.slots[at] - 1
 	}
 	return true
+}
+
+// valuesOf returns the raw forms of the values that codes stand for, each once, good until the writer's next use of its scratch.
+func (d *dictionaryBuilder) valuesOf(l *leafWriter, codes []uint16) []byte {
+	w, width := l.w, l.typ.Width()
+	used := w.used.Resize(w.mem, d.count)
+	clear(used)
+	for _, code := range codes {
+		used[code] = true
+	}
+	raws := w.distinct.Resize(w.mem, min(d.count, len(codes))*width)[:0]
+	for code, key := range memory.As[vector.View](d.keys.bytes)[:d.count] {
+		if !used[code] {
+			continue
+		}
+		raws = append(raws, d.keys.bytes[16*code:][:width]...)
+		if l.physical == meta.ByteArray && key.Len() > vector.MaxInline {
+			memory.As[vector.View](raws[len(raws)-width:])[0] = vector.Borrow(d.plain.bytes[key.Tail:][:key.Len()])
+		}
+	}
+	return raws
+}
+
+func (d *dictionaryBuilder) countNaNs(t types.Type, codes []uint16) (nans int64) {
+	for _, code := range codes {
+		if isNaN(types.Value{Type: t, Raw: d.keys.bytes[16*int(code):]}) {
+			nans++
+		}
+	}
+	return nans
 }
 
 // keyOf widens a raw form to 16 bytes. It also returns the string of a view that does not hold it.

@@ -57,6 +57,20 @@ func (e *extremes) add(t types.Type, raws []byte) {
 	}
 }
 
+// include widens e to cover other's values.
+func (e *extremes) include(t types.Type, other *extremes) {
+	nans := e.nans + other.nans
+	switch {
+	case !other.seen:
+	case t.Storage() == types.StoreView:
+		e.merge(other.least, other.most, bytes.Compare)
+	default:
+		e.add(t, other.least)
+		e.add(t, other.most)
+	}
+	e.nans = nans
+}
+
 func (e *extremes) merge(least, most []byte, compare func(a, b []byte) int) {
 	if !e.seen || compare(least, e.least) < 0 {
 		e.least = append(e.least[:0], least...)

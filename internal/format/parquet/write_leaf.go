@@ -30,6 +30,8 @@ type leafWriter struct {
 
 	// The page so far. It has values or codes, never both.
 	defs, reps, values, codes growing
+	pageNulls                 int
+	pageExtremes              extremes
 
 	// Entries of a nested field that wait to be added together.
 	queuedDefs, queuedReps, queuedValues growing
@@ -39,6 +41,8 @@ type leafWriter struct {
 	chunk      meta.Chunk
 	extremes   extremes
 	dictionary dictionaryBuilder
+	index      pageIndex
+	bloom      *bloomBuilder // May be nil.
 }
 
 // step returns how many entries to add at a time, so that a page passes its size by little.
@@ -101,19 +105,21 @@ func (l *leafWriter) addQueued() {
 // add appends entries, given the raw forms of those that are values.
 func (l *leafWriter) add(defs, reps []uint8, raws []byte) {
 	w := l.w
-	l.extremes.add(l.typ, raws)
-	l.chunk.Values += int64(len(defs))
-	l.chunk.Nulls += int64(len(defs) - len(raws)/l.typ.Width())
+	if l.bloom != nil {
+		l.bloom.add(w.mem, l.typ, raws)
+	}
 	if l.physical == meta.Boolean || !l.dictionary.encode(l, raws) {
 		if len(l.codes.bytes) > 0 {
 			l.endPage()
 		}
 		l.appendPlain(&l.values, raws)
+		l.pageExtremes.add(l.typ, raws)
 	}
+	l.pageNulls += len(defs) - len(raws)/l.typ.Width()
 	if l.defs.add(w.mem, defs); l.most.repetition > 0 {
 		l.reps.add(w.mem, reps)
 	}
-	if len(l.values.bytes)+len(l.codes.bytes)+len(l.defs.bytes)+len(l.reps.bytes) >= w.pageBytes {
+	if len(l.values.bytes)+len(l.codes.bytes)+len(l.defs.bytes)+len(l.reps.bytes) >= w.pageBytes || len(l.defs.bytes) >= maxPageEntries {
 		l.endPage()
 	}
 }
@@ -157,6 +163,10 @@ func (l *leafWriter) endPage() {
 	page := meta.Page{Kind: meta.DataPage, Values: entries}
 	switch {
 	case len(codes) > 0:
+		l.pageExtremes.add(l.typ, l.dictionary.valuesOf(l, codes))
+		if l.pageExtremes.nans > 0 {
+			l.pageExtremes.nans = l.dictionary.countNaNs(l.typ, codes)
+		}
 		width := max(bits.Len(uint(l.dictionary.count-1)), 1)
 		body, page.Encoding = encoding.AppendHybrid(append(body, byte(width)), codes, width), meta.RLEDictionary
 	case l.physical == meta.Boolean:
@@ -164,12 +174,27 @@ func (l *leafWriter) endPage() {
 	default:
 		body = append(body, l.values.bytes...)
 	}
-	w.stage(&l.pages, l.seal(&page, body))
+	sealed := l.seal(&page, body)
+	w.stage(&l.pages, sealed)
+	l.countPage(entries, len(sealed))
 	for _, g := range [...]*growing{&l.defs, &l.reps, &l.values, &l.codes} {
 		if g.truncate(0); g.block.Size() > 2*w.pageBytes {
 			g.free(w.mem)
 		}
 	}
+}
+
+// countPage moves a page's statistics to its chunk and the index.
+func (l *leafWriter) countPage(entries, storedSize int) {
+	l.chunk.Values += int64(entries)
+	l.chunk.Nulls += int64(l.pageNulls)
+	l.extremes.include(l.typ, &l.pageExtremes)
+	if l.most.repetition == 0 {
+		var s meta.Statistics
+		l.pageExtremes.store(l.typ, &s)
+		l.index.add(l.w.mem, meta.IndexedPage{StoredSize: int64(storedSize), Rows: int32(entries), Nulls: int32(l.pageNulls)}, &s)
+	}
+	l.pageNulls, l.pageExtremes.seen, l.pageExtremes.nans = 0, false, 0
 }
 
 func appendLevels(dst []byte, levels []uint8, most uint32) []byte {
@@ -200,22 +225,25 @@ func (l *leafWriter) seal(page *meta.Page, body []byte) []byte {
 	return out
 }
 
-// endChunk writes the column's pages to the file, and returns their metadata.
-func (l *leafWriter) endChunk() meta.Chunk {
-	w, d := l.w, &l.dictionary
+// endChunk writes the column's pages to a file, and returns their metadata.
+func (l *leafWriter) endChunk(file *Writer) meta.Chunk {
+	d := &l.dictionary
 	l.endPage()
-	l.chunk.Physical, l.chunk.Codec, l.chunk.Distinct = l.physical, w.codec, meta.Unknown
+	l.chunk.Physical, l.chunk.Codec, l.chunk.Distinct = l.physical, l.w.codec, meta.Unknown
 	if d.count > 0 {
-		if l.chunk.DictionaryOffset = w.offset; !d.abandoned {
+		if l.chunk.DictionaryOffset = file.offset; !d.abandoned {
 			l.chunk.Distinct = int64(d.count)
 		}
-		w.emit(l.seal(&meta.Page{Kind: meta.DictionaryPage, Values: d.count}, d.plain.bytes))
+		file.emit(l.seal(&meta.Page{Kind: meta.DictionaryPage, Values: d.count}, d.plain.bytes))
 	}
-	l.chunk.DataOffset = w.offset
-	w.emitStaged(&l.pages)
+	l.chunk.DataOffset = file.offset
+	file.emitStaged(&l.pages)
 	chunk := l.chunk
+	if l.index.emit(file, &chunk); l.bloom != nil {
+		chunk.Bloom = l.bloom.emit(file)
+	}
 	l.extremes.store(l.typ, &chunk.Statistics)
 	l.chunk, l.extremes = meta.Chunk{}, extremes{}
-	d.reset(w.mem)
+	d.reset(l.w.mem)
 	return chunk
 }

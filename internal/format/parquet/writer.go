@@ -17,17 +17,18 @@ const (
 	groupBytes = 128 << 20
 )
 
-// Limits on the values that a page holds, in bytes.
+// Limits on the values that a page holds.
 const (
-	minPageBytes = 1 << 10
-	maxPageBytes = 1 << 20
+	maxPageEntries = 16 << 10
+	minPageBytes   = 1 << 10
+	maxPageBytes   = 1 << 20
 )
 
 // Writer writes batches as a Parquet file. Finished pages wait for the end of
 // their row group in page lists, which the governor may spill, so the size of a
 // row group does not depend on the budget. It is not safe for concurrent use.
 type Writer struct {
-	out    io.Writer
+	out    io.Writer // Nil for a group writer.
 	offset int64
 	err    error // The first failure, or that the writer is closed.
 
@@ -47,6 +48,8 @@ type Writer struct {
 
 	// Scratch, good for the length of one call.
 	dense, body, compressed memory.Buffer[byte]
+	distinct                memory.Buffer[byte]
+	used                    memory.Buffer[bool]
 	levels                  memory.Buffer[uint8]
 	sel                     memory.Buffer[uint32]
 	header                  []byte
@@ -86,8 +89,8 @@ func (w *Writer) write(b *vector.Batch) (err error) {
 			column.addColumn(b.Cols[i])
 		}
 	}
-	if w.groupRows += int64(b.Rows); w.groupRows >= groupRows || w.stagedBytes >= groupBytes {
-		w.endGroup()
+	if w.groupRows += int64(b.Rows); w.out != nil && (w.groupRows >= groupRows || w.stagedBytes >= groupBytes) {
+		w.endGroup(w)
 	}
 	return w.err
 }
@@ -105,7 +108,7 @@ func (w *Writer) Close() error {
 
 func (w *Writer) finish() (err error) {
 	defer memory.Catch(&err)
-	w.endGroup()
+	w.endGroup(w)
 	start := w.offset
 	w.emit(meta.AppendFooterStart(nil, &w.footer, w.rows, w.groupCount))
 	w.emitStaged(&w.groups)
@@ -133,20 +136,32 @@ func (w *Writer) emit(b []byte) {
 	w.offset += int64(len(b))
 }
 
-func (w *Writer) endGroup() {
+// emitExtent writes parts, and returns where they are.
+func (w *Writer) emitExtent(parts ...[]byte) meta.Extent {
+	start := w.offset
+	for _, part := range parts {
+		w.emit(part)
+	}
+	return meta.Extent{Offset: start, Size: w.offset - start}
+}
+
+// endGroup writes the rows that from holds, which may be w itself.
+func (w *Writer) endGroup(from *Writer) {
 	if w.offset == 0 {
 		w.emit([]byte(meta.Magic))
 	}
-	if w.groupRows == 0 {
+	if from.groupRows == 0 {
 		return
 	}
 	description, size := meta.AppendGroupStart(nil, len(w.leaves)), int64(0)
-	for _, l := range w.leaves {
-		chunk := l.endChunk()
+	for _, l := range from.leaves {
+		chunk := l.endChunk(w)
 		description, size = meta.AppendChunk(description, &chunk, l.path), size+chunk.Size
 	}
-	w.stage(&w.groups, meta.AppendGroupEnd(description, w.groupRows, size))
-	w.rows, w.groupRows, w.groupCount, w.stagedBytes = w.rows+w.groupRows, 0, w.groupCount+1, 0
+	w.fail(from.err)
+	w.stage(&w.groups, meta.AppendGroupEnd(description, from.groupRows, size))
+	w.rows, w.groupCount = w.rows+from.groupRows, w.groupCount+1
+	from.groupRows, from.stagedBytes = 0, 0
 }
 
 // staged is bytes that wait for their place in the file.

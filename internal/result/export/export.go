@@ -25,8 +25,15 @@ import (
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
+// Export is files that nobody sees until Commit. Close discards them unless they are committed.
+type Export interface {
+	catalog.Sink
+	Commit() error
+	Close()
+}
+
 // Open checks the options and the target, and starts an export that the caller must close.
-func Open(ctx context.Context, store *blob.Store, target string, columns []types.Field, options []sql.CopyToOption) (catalog.Write, error) {
+func Open(ctx context.Context, store *blob.Store, target string, columns []types.Field, options []sql.CopyToOption) (Export, error) {
 	if target == "" {
 		return nil, fault.New(fault.Validation, "COPY TO needs a path that is not empty")
 	}

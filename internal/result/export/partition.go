@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/blob"
-	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/runs"
@@ -40,7 +39,7 @@ type partitioned struct {
 	encoder encoder
 }
 
-func openPartitioned(ctx context.Context, store *blob.Store, target string, s *settings) (_ catalog.Write, err error) {
+func openPartitioned(ctx context.Context, store *blob.Store, target string, s *settings) (_ Export, err error) {
 	p := &partitioned{ctx: ctx, files: encoders{settings: s}}
 	for i, column := range s.columns {
 		if s.keepPartitionColumns || !slices.Contains(s.partitionBy, i) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"runtime"
 
 	"github.com/spillway-db/spillway/internal/fault"
@@ -35,11 +34,11 @@ func Check(err error) {
 	if errors.Is(err, io.EOF) {
 		Refuse("the file is truncated")
 	}
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
+	if fault.CodeOf(err) == fault.NoTable {
+		Refuse("%w", err)
 	}
 	if err != nil {
-		Refuse("%w", err)
+		Pass(err) // It names the file already, or is the statement's end.
 	}
 }
 

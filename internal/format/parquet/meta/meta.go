@@ -141,6 +141,8 @@ type Chunk struct {
 	Values                       int64 // With NULLs and empty lists.
 	Size, StoredSize             int64
 	DataOffset, DictionaryOffset int64
+	Bloom                        Extent
+	OffsetIndex, ColumnIndex     Extent // These two are written, and never read.
 	Statistics
 }
 

@@ -213,6 +213,10 @@ func (d *Decoder) chunkDetails(outer field, c *Chunk) {
 			c.DictionaryOffset = d.long(f)
 		case 12:
 			d.statistics(f, &c.Statistics)
+		case 14:
+			c.Bloom.Offset = d.long(f)
+		case 15:
+			c.Bloom.Size = d.long(f)
 		default:
 			d.skip(f)
 		}

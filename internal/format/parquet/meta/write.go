@@ -119,7 +119,10 @@ func AppendChunk(dst []byte, c *Chunk, path []string) []byte {
 			}
 			e.count(9, c.NaNs)
 		})
+		e.extent(14, c.Bloom)
 	})
+	e.extent(4, c.OffsetIndex)
+	e.extent(6, c.ColumnIndex)
 	return append(e.buf, 0)
 }
 

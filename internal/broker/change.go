@@ -1,0 +1,104 @@
+package broker
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spillway-db/spillway/internal/bind"
+	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/segment"
+	"github.com/spillway-db/spillway/internal/sql"
+)
+
+// The names by which DELETE and UPDATE read their table and the IDs of its rows.
+const (
+	changedTable = "\x00changed"
+	rowID        = "$row"
+)
+
+// lockedTarget is target for a statement that deletes rows. It waits its turn,
+// and then takes a new snapshot, so that it sees what those before it did.
+func (s *statement) lockedTarget(name []sql.Ident) (*catalog.Relation, *segment.Table, error) {
+	table, _, err := s.target(name)
+	for err == nil {
+		locked := table
+		if err := locked.Lock(s.ctx); err != nil {
+			return nil, nil, err
+		}
+		s.names.snapshot.Close()
+		s.names.snapshot = s.catalog.Snapshot()
+		s.cleanups = append(s.cleanups, s.names.snapshot.Close)
+		var rows *segment.Table
+		if table, rows, err = s.target(name); err == nil && table.SameTable(locked) {
+			return table, rows, nil
+		}
+		locked.Unlock()
+	}
+	return nil, nil, err
+}
+
+func (s *statement) delete(d *sql.Delete) error {
+	return s.change(&sql.Update{At: d.At, Table: d.Table, Alias: d.Alias, From: d.Using, Where: d.Where})
+}
+
+// change deletes the rows that u picks, and if it sets anything, adds their new versions.
+func (s *statement) change(u *sql.Update) error {
+	table, stored, err := s.lockedTarget(u.Table)
+	if err != nil {
+		return err
+	}
+	defer table.Unlock()
+	w := s.catalog.Change(table, stored)
+	defer w.Close()
+	if u.Set == nil && u.From == nil && u.Where == nil {
+		w.Clear()
+		return s.commitChange(w)
+	}
+	rows, err := s.changedRows(u, table, stored)
+	if err != nil {
+		return err
+	}
+	w.Adds, w.Deletes = u.Set != nil, true
+	if err := s.commit(w, &table.Schema, rows, allOf(table.Columns)); err != nil {
+		return err
+	}
+	s.merge(table)
+	return nil
+}
+
+// changedRows binds the query that gives the new values, if any, and the ID of each row that u picks.
+func (s *statement) changedRows(u *sql.Update, table *catalog.Relation, stored *segment.Table) (*source, error) {
+	id := rowID
+	for slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, id) }) {
+		id += "$"
+	}
+	s.names.changed = bind.Relation{Name: table.Name, Table: stored.WithRowIDs(id)}
+	alias := sql.Ident{Name: cmp.Or(u.Alias.Name, table.Name), Quoted: true, Pos: u.Pos()}
+	own := func(column string) sql.SelectItem {
+		ref := &sql.ColumnRef{At: u.At, Parts: []sql.Ident{alias, {Name: column, Quoted: true, Pos: u.Pos()}}}
+		return sql.SelectItem{Expr: ref}
+	}
+	from := &sql.Table{At: u.At, Name: []sql.Ident{{Name: changedTable}}, Alias: sql.Alias{Name: alias}}
+	body := &sql.Select{At: u.At, From: append([]sql.TableRef{from}, u.From...), Where: u.Where}
+	if u.Set != nil {
+		named := make([]sql.Ident, len(u.Set))
+		for i, set := range u.Set {
+			named[i] = set.Name
+		}
+		places, err := placesOf("table "+strconv.Quote(table.Name), table.Columns, named)
+		if err != nil {
+			return nil, err
+		}
+		for _, column := range table.Columns {
+			body.Items = append(body.Items, own(column.Name))
+		}
+		for i, place := range places {
+			column, value := &table.Columns[place], u.Set[i].Value
+			body.Items[place].Expr = &sql.Cast{At: sql.At(value.Pos()), X: orDefault(value, column), Type: typeName(column.Type)}
+		}
+	}
+	body.Items = append(body.Items, own(id))
+	return s.bindSource(&sql.Query{At: u.At, Body: body})
+}

@@ -1,0 +1,134 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/segment"
+)
+
+// Relation is one version of a table, or if View is set, of a view. It is immutable.
+type Relation struct {
+	Name string
+	View *View
+	segment.Schema
+	Temporary bool
+
+	*table   // Nil for a view, and for a record that cannot be read.
+	home     *space
+	manifest segment.Manifest
+	damage   error // Why it can only be dropped or replaced.
+
+	definitionRevision, rootRevision int64
+}
+
+// table is what the versions of one table share.
+type table struct {
+	id     string
+	dir    *segment.Dir
+	writer chan struct{} // Held by the statement that may delete or rewrite rows.
+
+	// The versions of the catalog that first had the table, and each of its files. Zero is before it was opened.
+	born      uint64
+	filesBorn map[string]uint64
+}
+
+func (s *space) newTable(id string) *table {
+	return &table{id: id, dir: s.dir(id), writer: make(chan struct{}, 1), filesBorn: map[string]uint64{}}
+}
+
+// View is a named query.
+type View struct {
+	SQL     string   `json:"sql"`
+	Columns []string `json:"columns,omitzero"` // Renames the query's first outputs.
+}
+
+// Column is a column of a table.
+type Column = segment.Column
+
+// Open returns a table's rows, or why it has been lost.
+func (r *Relation) Open() (*segment.Table, error) {
+	if r.damage != nil {
+		return nil, fault.New(fault.Execution, "cannot use table %q: %w; restore it, or DROP the table", r.Name, r.damage)
+	}
+	return segment.NewTable(r.dir, &r.Schema, r.manifest.Segments()), nil
+}
+
+// SameTable reports whether r and other are versions of one table.
+func (r *Relation) SameTable(other *Relation) bool {
+	return other != nil && r.table != nil && r.table == other.table
+}
+
+// Snapshot is one statement's unchanging sight of the catalog. It is not safe for concurrent use.
+type Snapshot struct {
+	catalog   *Catalog
+	relations map[string]*Relation // Nil once closed.
+	version   uint64
+}
+
+// Snapshot returns the catalog as it is now.
+func (c *Catalog) Snapshot() *Snapshot {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.shared = true
+	c.readers[c.version]++
+	return &Snapshot{catalog: c, relations: c.relations, version: c.version}
+}
+
+// Lookup finds a table or a view.
+func (s *Snapshot) Lookup(name string) (*Relation, bool) {
+	r, ok := s.relations[keyOf(name)]
+	return r, ok
+}
+
+// Names returns the names of the tables and views, sorted.
+func (s *Snapshot) Names() []string {
+	names := slices.Sorted(maps.Keys(s.relations))
+	for i, key := range names {
+		names[i] = s.relations[key].Name
+	}
+	return names
+}
+
+// Close lets the files go that only this snapshot needed. Calling it again is harmless.
+func (s *Snapshot) Close() {
+	if s.relations == nil {
+		return
+	}
+	c := s.catalog
+	c.mu.Lock()
+	if c.readers[s.version]--; c.readers[s.version] == 0 {
+		delete(c.readers, s.version)
+	}
+	s.relations = nil
+	c.collectAndUnlock()
+}
+
+// garbage is a file, or with no name a whole table, that awaits the end of the snapshots from its first version to its last.
+type garbage struct {
+	dir         *segment.Dir
+	file        string
+	first, last uint64
+}
+
+func (c *Catalog) collectAndUnlock() {
+	var unread []garbage
+	c.garbage = slices.DeleteFunc(c.garbage, func(g garbage) bool {
+		for version := range c.readers {
+			if g.first <= version && version <= g.last {
+				return false
+			}
+		}
+		unread = append(unread, g)
+		return true
+	})
+	c.mu.Unlock()
+	for _, g := range unread {
+		if g.file == "" {
+			g.dir.Sweep(nil)
+		} else {
+			g.dir.Remove(g.file)
+		}
+	}
+}

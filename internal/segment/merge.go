@@ -1,0 +1,39 @@
+package segment
+
+// When neighbouring segments are merged.
+const (
+	leastMerged, mostMerged = 8, 64
+
+	// growth is how many times the rows of its largest input a merge must make, so a row is rewritten only a few times.
+	growth = 4
+
+	// A merge stays within these sizes, and so delays its statement by little.
+	mergedRows  = 8 * GroupRows
+	mergedBytes = 64 << 20
+)
+
+// Mergeable returns neighbours among the table's segments that are worth
+// rewriting, as a table, or nil: many small ones, or one that is mostly deleted.
+func (t *Table) Mergeable() *Table {
+	for end := len(t.segments); end > 0; end-- {
+		from := end
+		if last := t.segments[end-1]; last.Deletes.Rows > last.Live() {
+			from = end - 1
+		}
+		var rows, bytes, largest int64
+		for i := end - 1; i >= max(end-mostMerged, 0); i-- {
+			s := t.segments[i]
+			rows, bytes, largest = rows+s.Live(), bytes+s.Bytes, max(largest, s.Live())
+			if rows > mergedRows || bytes > mergedBytes {
+				break
+			}
+			if end-i >= leastMerged && rows >= growth*largest {
+				from = i
+			}
+		}
+		if from < end {
+			return NewTable(t.dir, t.schema, t.segments[from:end])
+		}
+	}
+	return nil
+}

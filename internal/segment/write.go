@@ -1,0 +1,129 @@
+package segment
+
+import (
+	"bufio"
+	"errors"
+	"os"
+
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format/parquet"
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/vector"
+)
+
+// A row group ends with the batch that takes it to either size. The bytes are those of its vectors.
+const (
+	GroupRows  = 120 << 10
+	GroupBytes = 64 << 20
+)
+
+// A segment ends with the row group that takes it to any of these sizes. They
+// bound its footer, its delete bitmap, and what a merge rewrites at once.
+const (
+	maxGroups = 16
+	maxChunks = 8192
+	maxBytes  = 256 << 20
+)
+
+const writeBuffer = 64 << 10
+
+// Encoder makes row groups for a change, one after another. Several may work at once.
+type Encoder struct {
+	change *Change
+	group  *parquet.Writer
+	rows   int64
+}
+
+// NewEncoder returns an encoder that pins about budget bytes until mem closes.
+func (c *Change) NewEncoder(mem *memory.Account, budget int64) (*Encoder, error) {
+	var bloom []int
+	for i, column := range c.base.schema.Columns {
+		if column.Bloom {
+			bloom = append(bloom, i)
+		}
+	}
+	group, err := parquet.NewGroupWriter(c.base.schema.Fields(), bloom, mem, budget)
+	return &Encoder{change: c, group: group}, c.failure(err)
+}
+
+// Write adds rows to the encoder's row group.
+func (e *Encoder) Write(b *vector.Batch) error {
+	columns := e.change.base.schema.Columns
+	for i := range columns {
+		if columns[i].NotNull && hasNull(b.Cols[i]) {
+			return fault.New(fault.Runtime, "column %q of table %q is NOT NULL, and a row has NULL there", columns[i].Name, e.change.name)
+		}
+	}
+	e.rows += int64(b.Rows)
+	return e.change.failure(e.group.Write(b))
+}
+
+func hasNull(v *vector.Vector) bool {
+	for row := 0; v.MayHaveNulls() && row < v.Len(); row++ {
+		if v.IsNull(row) {
+			return true
+		}
+	}
+	return false
+}
+
+type openSegment struct {
+	Segment
+	file     *os.File
+	buffered *bufio.Writer
+	writer   *parquet.Writer
+}
+
+// Append moves the encoder's row group to the end of the rows that the change adds.
+func (c *Change) Append(e *Encoder) error {
+	if c.open == nil {
+		if err := c.startSegment(); err != nil {
+			return c.failure(err)
+		}
+	}
+	s := c.open
+	if err := s.writer.AppendGroup(e.group); err != nil {
+		return c.failure(err)
+	}
+	s.Groups, s.Rows, c.Added, e.rows = s.Groups+1, s.Rows+e.rows, c.Added+e.rows, 0
+	if s.Groups >= maxGroups || s.Groups*s.writer.Leaves() >= maxChunks || s.writer.Size() >= maxBytes {
+		return c.failure(c.endSegment())
+	}
+	return nil
+}
+
+func (c *Change) startSegment() error {
+	file, name, err := c.create(segmentKind)
+	if err != nil {
+		return err
+	}
+	s := &openSegment{Segment: Segment{File: name, Columns: runsOf(c.base.schema.Columns)}, file: file, buffered: bufio.NewWriterSize(file, writeBuffer)}
+	c.open = s
+	s.writer, err = parquet.NewWriter(s.buffered, c.base.schema.Fields(), c.mem, 0)
+	return err
+}
+
+func (c *Change) endSegment() error {
+	if c.open == nil {
+		return nil
+	}
+	open, s := c.open, c.open.Segment
+	err := open.writer.Close()
+	if err == nil {
+		err = open.buffered.Flush()
+	}
+	c.finish(open.file)
+	if c.open = nil; err != nil {
+		return err
+	}
+	path := c.dir.join(s.File)
+	file, err := parquet.Open([]string{path}, nil)
+	if err != nil {
+		return err
+	}
+	var statsErr error
+	s.Stats, statsErr = gatherStats(file, c.base.schema, c.mem)
+	s.Bytes, s.FooterCRC, err = fingerprint(path)
+	c.written = append(c.written, &s)
+	return errors.Join(statsErr, err)
+}
