@@ -11,7 +11,7 @@ import (
 	"github.com/spillway-db/spillway/internal/types"
 )
 
-var tableFunctions = []string{"generate_series", "range", "unnest", "read_csv", "read_parquet"}
+var tableFunctions = []string{"generate_series", "range", "unnest", "read_csv", "read_parquet", "read_json", "read_ndjson", "read_avro"}
 
 // readerOf returns the format that a function such as read_csv reads, or "" for any other function.
 func readerOf(name string) string {

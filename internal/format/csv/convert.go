@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/spillway-db/spillway/internal/format/source"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
@@ -18,29 +19,38 @@ type span struct{ from, to int32 }
 var nullSpan = span{1, 1}
 
 func (r *reader) Column(index int, sel []uint32) (_ *vector.Vector, err error) {
+	defer source.Locate(r.scan.ctx, r.mem, &err)
 	defer memory.Catch(&err)
 	field, v := r.scan.spec.Fields[index], r.vectors[index]
 	c, spans := &r.scan.columns[field], r.gather(field, sel)
-	data := r.data[:len(r.data)+slack/2]
 	v.Reset(len(spans))
 	if c.Type.Kind == types.KindString {
 		views := vector.Values[vector.View](v)
 		for i, s := range spans {
-			if views[i] = vector.Borrow(data[s.from:s.to]); s == nullSpan {
+			if views[i] = vector.Borrow(r.data[s.from:s.to]); s == nullSpan {
 				v.SetNull(i)
 			}
 		}
 		return v, nil
 	}
-	for i := 0; ; i++ {
+	if i, text := r.convert(c, v, spans, 0); i < len(spans) {
+		return nil, r.misfit(c, int(spans[i].from), text)
+	}
+	return v, nil
+}
+
+// convert fills the rows of v from row on. It returns the first that c cannot hold, with its text, or else len(spans).
+func (r *reader) convert(c *column, v *vector.Vector, spans []span, row int) (int, []byte) {
+	data := r.data[:len(r.data)+source.Slack/2]
+	for i := row; ; i++ {
 		if i += c.readPlain(v, i, data, spans[i:]); i == len(spans) {
-			return v, nil
+			return i, nil
 		}
 		text := bytes.TrimSpace(data[spans[i].from:spans[i].to])
 		if len(text) == 0 {
 			v.SetNull(i)
 		} else if !c.parse(r.scan.opts, text, v.Raw(i)) {
-			return nil, r.misfit(c, int(spans[i].from), text)
+			return i, text
 		}
 	}
 }
@@ -48,7 +58,7 @@ func (r *reader) Column(index int, sel []uint32) (_ *vector.Vector, err error) {
 // gather returns the text of a field in the selected rows. It removes escapes
 // in place, so it serves each field once in a window.
 func (r *reader) gather(field int, sel []uint32) []span {
-	o, place, records := r.scan.opts, int32(r.block.places[field]), r.records
+	o, place, records := r.scan.opts, int32(r.places[field]), r.records
 	if sel != nil {
 		records = r.selected[:len(sel)]
 		for i, row := range sel {
@@ -95,7 +105,11 @@ func findSpans(spans []span, records []record, ends []int32, place int32) (anyEm
 
 // clean takes a field out of its quotes, and recognises NULL.
 func (r *reader) clean(s span) span {
-	from, to, quoted := r.unquote(r.data[s.from:s.to])
+	field := r.data[s.from:s.to]
+	from, to, quoted := r.inQuotes(field)
+	if quoted && !r.keepEscapes {
+		to = from + r.unescape(field[from:to])
+	}
 	s = span{s.from + int32(from), s.from + int32(to)}
 	switch o := r.scan.opts; {
 	case (!quoted || o.quotedNulls) && o.isNull(r.data[s.from:s.to]):

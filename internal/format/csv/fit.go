@@ -2,8 +2,8 @@ package csv
 
 import (
 	"bytes"
-	"strconv"
 
+	"github.com/spillway-db/spillway/internal/format/source"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -59,12 +59,12 @@ func (o *options) fitOf(text []byte, wanted fit) (f fit) {
 		}
 	}
 	if wanted&fitDateLayout != 0 && o.dateLayout != "" {
-		if micros, ok := parseLayout(o.dateLayout, text); ok && micros%types.MicrosPerDay == 0 {
+		if micros, ok := source.ParseLayout(o.dateLayout, text); ok && micros%types.MicrosPerDay == 0 {
 			f |= fitDateLayout
 		}
 	}
 	if wanted&fitTimestampLayout != 0 && o.timestampLayout != "" {
-		if _, ok := parseLayout(o.timestampLayout, text); ok {
+		if _, ok := source.ParseLayout(o.timestampLayout, text); ok {
 			f |= fitTimestampLayout
 		}
 	}
@@ -165,6 +165,7 @@ type column struct {
 	orders fit    // The order of day and month; both if nothing showed which.
 	layout string // The stated layout of a DATE or TIMESTAMP.
 	width  int    // Average bytes of text.
+	blank  bool   // The type was guessed from no value.
 }
 
 // parse stores in raw the value of text, which has no padding and is not empty.
@@ -218,7 +219,7 @@ func store[T types.Fixed](raw []byte, x T) bool { return copy(raw, types.RawOf(&
 
 func (c *column) parseMoment(text []byte) (int64, bool) {
 	if c.layout != "" {
-		return parseLayout(c.layout, text)
+		return source.ParseLayout(c.layout, text)
 	}
 	m, ok := parseMoment(text)
 	if !ok && c.guess == 0 && countDigits(text) >= 4 {
@@ -236,14 +237,4 @@ func (c *column) parseMoment(text []byte) (int64, bool) {
 // isAmbiguous reports whether m depends on an order of day and month that the sample left open.
 func (c *column) isAmbiguous(m moment) bool {
 	return c.orders == fitEitherOrder && (m.orders != fitEitherOrder || m.days[0] != m.days[1])
-}
-
-// maxShown is the most bytes of a value that an error shows.
-const maxShown = 60
-
-func show(text []byte) string {
-	if len(text) > maxShown {
-		return strconv.Quote(string(text[:maxShown])) + "..."
-	}
-	return strconv.Quote(string(text))
 }

@@ -9,12 +9,17 @@ import (
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format/source"
+	"github.com/spillway-db/spillway/internal/memory"
 )
 
 const (
 	minHead     = 64 << 10
 	headRecords = 256
 	maxTitles   = 64
+
+	// trialHeap is how many copies of the head the trials hold at once, besides their lists of at most 2*MaxColumns fields.
+	trialHeap = 3
 
 	delimiters = ",;\t|"
 )
@@ -51,30 +56,37 @@ type trial struct {
 	unclosed  bool
 }
 
-func detectLayout(path string, o *options) (layout, error) {
-	s, err := openStream(path, o, nil)
+func (t *table) detectLayout(parent *memory.Account) (layout, error) {
+	path, o, mem := t.first, t.opts, parent.Child()
+	defer mem.Close()
+	s, sep, err := t.open(t.files[0], mem)
 	if err != nil {
 		return layout{}, err
 	}
-	defer s.close()
+	defer s.Close()
 	if o.skip != nil {
-		s.skipLines(*o.skip)
+		s.SkipLines(*o.skip)
 	}
 	h := &head{opts: o}
 	var best trial
+	var buffer memory.Buffer[byte]
 	for size := minHead; !h.ended && len(best.rows) < 4 && len(h.text) <= o.maxRecord && (len(best.rows) == 0 || size <= 64*minHead); size *= 4 {
-		text := append(make([]byte, 0, min(size, o.maxRecord+minHead)), h.text...)
-		n, ended, err := s.fill(text[len(text):cap(text)])
+		have := len(h.text)
+		text := buffer.Grow(mem, min(size, o.maxRecord+minHead)+1)
+		n, ended, err := s.Fill(text[have : len(text)-1])
 		if err != nil {
 			return layout{}, err
 		}
-		if h.text, h.ended = text[:len(text)+n], ended; ended {
+		if h.text, h.ended = text[:have+n], ended; ended {
 			h.text = endLine(h.text)
 		}
 		if kind := binaryKind(h.text); kind != "" {
 			return layout{}, fault.New(fault.Execution, "%s is not CSV text but %s", path, kind)
 		}
-		best = h.bestTrial(s.sep)
+		if err := mem.Reserve(trialHeap * int64(n)); err != nil {
+			return layout{}, err
+		}
+		best = h.bestTrial(sep)
 	}
 	switch d := best.dialect; {
 	case d.delim == d.quote || d.delim == d.escape:
@@ -204,7 +216,7 @@ func (h *head) findRows(t trial) layout {
 		hasHeader := o.header != nil && *o.header
 		if o.detect && o.skip == nil && (o.header == nil || hasHeader) {
 			if below := h.belowTitles(t, first); below > first {
-				first, l.skip = below, countLines(h.text[:t.starts[below]])
+				first, l.skip = below, source.CountLines(h.text[:t.starts[below]])
 			}
 		}
 		row, rest := t.rows[first], t.rows[first+1:]
@@ -280,21 +292,14 @@ func (h *head) isHeader(row [][]byte, below [][][]byte) (certain, possible bool)
 
 // columnNames returns width names that differ in more than case, from the given ones where there are any.
 func columnNames[T string | []byte](given []T, width int) []string {
-	names, taken := make([]string, width), map[string]int{}
+	names := make([]string, width)
 	for i := range names {
-		var base string
 		if i < len(given) {
-			base = string(given[i])
+			names[i] = string(given[i])
 		}
-		if base == "" {
-			base = fmt.Sprintf("column%0*d", len(strconv.Itoa(width-1)), i)
+		if names[i] == "" {
+			names[i] = fmt.Sprintf("column%0*d", len(strconv.Itoa(width-1)), i)
 		}
-		name, key := base, strings.ToLower(base)
-		for taken[strings.ToLower(name)] > 0 {
-			name = base + "_" + strconv.Itoa(taken[key])
-			taken[key]++
-		}
-		names[i], taken[strings.ToLower(name)] = name, 1
 	}
-	return names
+	return source.UniqueNames(names)
 }

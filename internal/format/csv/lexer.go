@@ -15,8 +15,8 @@ type dialect struct {
 
 func isNewline(c byte) bool { return c == '\n' || c == '\r' }
 
-// unquote returns a field's text, and whether it was quoted. It removes escapes in place.
-func (d dialect) unquote(field []byte) (from, to int, quoted bool) {
+// inQuotes returns a field's text, and whether it was quoted.
+func (d dialect) inQuotes(field []byte) (from, to int, quoted bool) {
 	to = len(field)
 	for from < to && field[from] == ' ' {
 		from++
@@ -27,19 +27,21 @@ func (d dialect) unquote(field []byte) (from, to int, quoted bool) {
 	if to-from < 2 || d.quote == 0 || field[from] != d.quote || field[to-1] != d.quote {
 		return 0, len(field), false
 	}
-	from, to = from+1, to-1
-	text := field[from:to]
+	return from + 1, to - 1, true
+}
+
+// unescape removes the escapes from quoted text, in place, and returns its new length.
+func (d dialect) unescape(text []byte) (n int) {
 	if bytes.IndexByte(text, d.escape) < 0 && (d.escape == d.quote || bytes.IndexByte(text, d.quote) < 0) {
-		return from, to, true
+		return len(text)
 	}
-	n := 0
 	for i := 0; i < len(text); i, n = i+1, n+1 {
 		if c := text[i]; (c == d.quote || c == d.escape) && i+1 < len(text) && (text[i+1] == d.quote || text[i+1] == c) {
 			i++
 		}
 		text[n] = text[i]
 	}
-	return from, from + n, true
+	return n
 }
 
 // lexer finds the delimiters and newlines that lie outside quotes, a word at a
@@ -160,6 +162,23 @@ func (l *lexer) wholeRecords(d dialect, data []byte) (n int) {
 	return n
 }
 
+// firstRecord returns the length of the first record of data, or zero if it has no end.
+func (l *lexer) firstRecord(d dialect, data []byte) int {
+	l.start(d, data)
+	for base, words := l.next(); len(words) > 0; base, words = l.next() {
+		for i, m := range words {
+			if m.newline != 0 {
+				end := base + i*wordBytes + bits.TrailingZeros64(m.newline) + 1
+				if end < len(data) && endsCRLF(data, end) {
+					end++
+				}
+				return end
+			}
+		}
+	}
+	return 0
+}
+
 // fieldAt returns the start of the field that holds an offset in the lexer's data, and its place in its record.
 func (l *lexer) fieldAt(offset int) (start, place int) {
 	var again lexer
@@ -250,7 +269,10 @@ func (s *splitter) texts(r record) [][]byte {
 	texts := make([][]byte, r.fields)
 	for i := range texts {
 		field := line[s.offset(r, i)-start : s.offset(r, i+1)-1-start]
-		from, to, _ := s.unquote(field)
+		from, to, quoted := s.inQuotes(field)
+		if quoted {
+			to = from + s.unescape(field[from:to])
+		}
 		texts[i] = bytes.TrimSpace(field[from:to])
 	}
 	return texts

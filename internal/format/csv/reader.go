@@ -7,23 +7,27 @@ import (
 
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
+	"github.com/spillway-db/spillway/internal/format/source"
 	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
 // reader splits a block into windows of records.
 type reader struct {
 	splitter
-	scan      *scan
-	mem       *memory.Account
-	buffer    memory.Buffer[byte]
-	blockSize int
-	block     block // Starts at the window.
-	window    int   // Its bytes.
-	room      []record
-	selected  []record
-	spans     []span
-	vectors   []*vector.Vector
+	scan        *scan
+	mem         *memory.Account
+	cutter      source.Cutter
+	block       source.Block // Starts at the window.
+	places      []int        // For each column of the table, its place in a record.
+	window      int          // Its bytes.
+	room        []record
+	selected    []record
+	spans       []span
+	vectors     []*vector.Vector
+	keepEscapes bool                             // While set, gather leaves the text as it is, and so can be repeated.
+	trials      map[types.Storage]*vector.Vector // Where ignore_errors tries the columns.
 }
 
 func (s *scan) NewReader(mem *memory.Account, budget int64) (format.Reader, error) {
@@ -32,7 +36,8 @@ func (s *scan) NewReader(mem *memory.Account, budget int64) (format.Reader, erro
 
 func (s *scan) newReader(mem *memory.Account, budget int64) (_ *reader, err error) {
 	defer memory.Catch(&err)
-	r := &reader{scan: s, mem: mem.Child(), blockSize: memory.FloorPow2(budget/4, minBlock, maxBlock)}
+	r := &reader{scan: s, mem: mem.Child()}
+	r.cutter = source.Cutter{Mem: r.mem, Size: memory.FloorPow2(budget/4, minBlock, maxBlock), MaxRecord: s.opts.maxRecord}
 	rows := s.spec.BatchRows
 	if rows <= 0 {
 		rows = vector.MaxRows
@@ -56,59 +61,74 @@ func (r *reader) Close() error {
 }
 
 func (r *reader) Claim() (morsel int, ok bool, err error) {
-	r.block, r.window = block{}, 0
+	r.block, r.window = source.Block{}, 0
 	return r.scan.claim(r)
 }
 
 func (r *reader) Advance() (rows int, err error) {
+	defer source.Locate(r.scan.ctx, r.mem, &err)
+	defer memory.Catch(&err)
+	return r.advance()
+}
+
+func (r *reader) advance() (rows int, err error) {
+	lenient := r.scan.opts.ignoreErrors
 	for {
-		r.block.drop(r.window)
-		if r.window = 0; len(r.block.data) == 0 {
+		r.block.Drop(r.window)
+		if r.window = 0; len(r.block.Data) == 0 {
 			return 0, nil
 		}
-		if r.window, err = r.splitRecords(len(r.room)); err != nil {
+		if r.window, err = r.splitRecords(len(r.room), lenient); err != nil {
 			return 0, err
 		}
-		if err := r.keepRows(); err != nil || len(r.records) > 0 {
-			return len(r.records), err
+		if err := r.keepRows(); err != nil {
+			return 0, err
+		}
+		if lenient && r.scan.tally != nil {
+			r.skipMisfits()
+		}
+		if len(r.records) > 0 {
+			return len(r.records), nil
 		}
 	}
 }
 
 // splitRecords splits up to that many records at the block's start, checks their quotes and encoding, and returns their length.
-func (r *reader) splitRecords(most int) (int, error) {
+func (r *reader) splitRecords(most int, lenient bool) (int, error) {
 	r.records = r.room[:0:most]
-	size := r.split(r.scan.dialect, r.block.data, vector.MaxBytes)
+	size := r.split(r.scan.dialect, r.block.Data, vector.MaxBytes)
+	bad, flaw := r.firstFlaw(size)
 	switch {
-	case r.broken < size || size == 0 && r.broken < len(r.data) && !r.full:
-		at, place := r.fieldAt(r.broken)
-		return 0, r.errorAt(fault.Execution, at, "field %d, %s, goes on after its closing quote; a quote may be missing, or one inside it "+
-			`not doubled; set escape='\' if a backslash escapes quotes, or quote='' if they are plain text`, place+1, show(r.data[at:r.broken+2]))
-	case size == 0 && r.full:
-		return 0, r.errorAt(fault.Execution, 0, "%s has far more than the %d fields expected; check delim and quote", show(r.data), len(r.scan.columns))
-	case size == 0:
-		at, place := r.fieldAt(len(r.data))
-		return 0, r.errorAt(fault.Execution, at, "field %d, %s, opens a quote that is never closed; the file may be cut short; "+
-			"set quote='' if quotes are plain text", place+1, show(r.data[at:]))
-	case !utf8.Valid(r.data[:size]):
-		bad := firstInvalid(r.data)
-		at, place := r.fieldAt(bad)
-		return 0, r.errorAt(fault.Execution, bad, "field %d, %s, is not valid UTF-8; %s", place+1, show(firstLine(r.data[max(at, bad-maxShown/2):])), encodingAdvice)
+	case flaw == nil:
+		return size, nil
+	case lenient:
+		return r.skipFlawed(bad, flaw)
 	}
-	return size, nil
+	return 0, flaw
 }
 
-const encodingAdvice = "name the file's encoding, as in encoding='windows-1252'"
-
-func firstInvalid(b []byte) (at int) {
-	for at < len(b) {
-		r, size := utf8.DecodeRune(b[at:])
-		if r == utf8.RuneError && size == 1 {
-			break
-		}
-		at += size
+// firstFlaw returns the first thing wrong with the text that was split into size bytes of records, and its offset.
+func (r *reader) firstFlaw(size int) (int, *source.Flaw) {
+	bad := size
+	if !utf8.Valid(r.data[:size]) {
+		bad = source.FirstInvalid(r.data)
 	}
-	return at
+	switch {
+	case r.broken < bad || size == 0 && r.broken < len(r.data) && !r.full:
+		at, place := r.fieldAt(r.broken)
+		return at, r.block.Flaw(fault.Execution, at, "field %d, %s, goes on after its closing quote; a quote may be missing, or one inside it "+
+			`not doubled; set escape='\' if a backslash escapes quotes, or quote='' if they are plain text`, place+1, source.Show(r.data[at:r.broken+2]))
+	case size == 0 && r.full:
+		return 0, r.block.Flaw(fault.Execution, 0, "%s has far more than the %d fields expected; check delim and quote", source.Show(r.data), len(r.scan.columns))
+	case size == 0:
+		at, place := r.fieldAt(len(r.data))
+		return at, r.block.Flaw(fault.Execution, at, "field %d, %s, opens a quote that is never closed; the file may be cut short; "+
+			"set quote='' if quotes are plain text", place+1, source.Show(r.data[at:]))
+	case bad < size:
+		at, place := r.fieldAt(bad)
+		return bad, r.block.Flaw(fault.Execution, bad, "field %d, %s, %s", place+1, source.Show(firstLine(r.data[max(at, bad-source.MaxShown/2):])), r.block.Decoded.Invalid())
+	}
+	return 0, nil
 }
 
 // keepRows drops the blank records, and checks the length of the others.
@@ -125,6 +145,9 @@ func (r *reader) keepRows() error {
 			continue
 		case rec.fields < width && s.opts.nullPadding:
 		case rec.fields == width+1 && s.trailingDelim && r.blankFrom(rec, int(width)):
+		case s.opts.ignoreErrors:
+			r.skip(r.wrongFieldCount(rec), r.data[r.offset(rec, 0):r.offset(rec, int(rec.fields))])
+			continue
 		default:
 			return r.wrongFieldCount(rec)
 		}
@@ -134,22 +157,22 @@ func (r *reader) keepRows() error {
 	return nil
 }
 
-func (r *reader) wrongFieldCount(rec record) error {
+func (r *reader) wrongFieldCount(rec record) *source.Flaw {
 	advice := "set null_padding=true to fill short rows with NULL"
 	if int(rec.fields) > len(r.scan.columns) {
 		advice = "a value that holds the delimiter needs quotes; otherwise set delim, quote, or skip for lines above the header"
 	}
 	at := r.offset(rec, 0)
-	return r.errorAt(fault.Execution, at, "expected %d fields parted by %q but found %d in %s; %s",
-		len(r.scan.columns), r.delim, rec.fields, show(r.data[at:r.offset(rec, int(rec.fields))-1]), advice)
+	return r.block.Flaw(fault.Execution, at, "expected %d fields parted by %q but found %d in %s; %s",
+		len(r.scan.columns), r.delim, rec.fields, source.Show(r.data[at:r.offset(rec, int(rec.fields))-1]), advice)
 }
 
-func (r *reader) tooLong(at int) error {
-	return r.errorAt(fault.ResourceLimit, at, "the record is longer than %d bytes; if no quote is left unclosed, raise max_line_size", r.scan.opts.maxRecord)
+func (r *reader) tooLong(at int) *source.Flaw {
+	return r.block.Flaw(fault.ResourceLimit, at, "the record is longer than %d bytes; if no quote is left unclosed, raise max_line_size", r.scan.opts.maxRecord)
 }
 
 // misfit describes a value that its column's type cannot hold.
-func (r *reader) misfit(c *column, at int, text []byte) error {
+func (r *reader) misfit(c *column, at int, text []byte) *source.Flaw {
 	retype := fmt.Sprintf("types={'%s': 'STRING'}", strings.ReplaceAll(c.Name, "'", "''"))
 	cause := fmt.Sprintf("is not a valid %s; set nullstr if it stands for NULL, or %s", c.Type, retype)
 	m, isMoment := parseMoment(text)
@@ -170,11 +193,5 @@ func (r *reader) misfit(c *column, at int, text []byte) error {
 	case c.orders != 0:
 		cause = fmt.Sprintf("is not a valid %s; set %s to its spelling, or %s", c.Type, option, retype)
 	}
-	return r.errorAt(fault.Execution, at, "the value %s of column %q %s", show(text), c.Name, cause)
-}
-
-// errorAt returns an error about the byte at an offset in the block.
-func (r *reader) errorAt(code fault.Code, at int, format string, args ...any) error {
-	line := lineAt(r.block.path, r.scan.opts, r.block.offset+int64(at))
-	return fault.New(code, "%s, line %d: %s", r.block.path, line, fmt.Sprintf(format, args...))
+	return r.block.Flaw(fault.Execution, at, "the value %s of column %q %s", source.Show(text), c.Name, cause)
 }

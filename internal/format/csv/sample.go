@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/spillway-db/spillway/internal/blob"
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format/source"
+	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -19,19 +21,16 @@ const (
 	sampleProbes = 32
 	probeBytes   = 16 << 10
 	sampleBudget = 1 << 20
-
-	// packedRatio is a guess at how much text a byte of a compressed file holds.
-	packedRatio = 4
 )
 
 // declareColumns names the columns, and gives them the types that the options state.
 func (t *table) declareColumns() error {
 	o := t.opts
 	if n := max(len(o.names), len(o.types)); n > t.width {
-		return fault.New(fault.Validation, "read_csv was given %d names or types, but %s has %d columns", n, t.paths[0], t.width)
+		return fault.New(fault.Validation, "read_csv was given %d names or types, but %s has %d columns", n, t.first, t.width)
 	}
 	if len(t.header) > t.width {
-		return fault.New(fault.Validation, "read_csv was given %d columns, but the header of %s has %d", t.width, t.paths[0], len(t.header))
+		return fault.New(fault.Validation, "read_csv was given %d columns, but the header of %s has %d", t.width, t.first, len(t.header))
 	}
 	names := columnNames(slices.Concat(o.names, t.header[min(len(o.names), len(t.header)):]), t.width)
 	t.columns = make([]column, t.width)
@@ -44,7 +43,7 @@ func (t *table) declareColumns() error {
 		if f.Name != "" && !o.allColumns {
 			if i = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, f.Name) }); i < 0 {
 				return fault.New(fault.UnknownColumn, "read_csv option types names the column %q, which %s does not have%s",
-					f.Name, t.paths[0], fault.DidYouMean(f.Name, names))
+					f.Name, t.first, fault.DidYouMean(f.Name, names))
 			}
 		}
 		t.columns[i].Type = f.Type
@@ -66,44 +65,36 @@ type sample struct {
 	rows, bytes int64
 }
 
-func (t *table) detectTypes() error {
+func (t *table) detectTypes(mem *memory.Account) error {
 	s := &sample{table: t, seen: make([]evidence, len(t.columns))}
 	for i, c := range t.columns {
 		if c.Type.Kind != types.KindString {
 			s.seen[i].fit = fitAll
 		}
 	}
-	files, ratio := len(t.paths), 1.0
+	files, ratio := len(t.files), 1.0
 	if t.opts.sampleRows != math.MaxInt {
 		files = min(files, sampleFiles)
 	}
-	for i := range files {
+	for _, file := range source.Spread(t.files, files) {
 		var err error
-		if ratio, err = s.readFile(t.paths[i*(len(t.paths)-1)/max(files-1, 1)], files); err != nil {
+		if ratio, err = s.readFile(file, files, mem); err != nil {
 			return err
 		}
 	}
-	for _, path := range t.paths {
-		t.bytes += int64(float64(fileSize(path)) * ratio)
+	for _, file := range t.files {
+		t.bytes += int64(float64(file.Size) * ratio)
 	}
 	t.rows = int64(math.Round(float64(t.bytes) * float64(s.rows) / float64(max(s.bytes, 1))))
 	s.chooseTypes()
 	return nil
 }
 
-func fileSize(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0 // Reading it will say why.
-	}
-	return info.Size()
-}
-
 // readFile samples one of that many files, and returns its bytes of text for each byte on disk.
-func (s *sample) readFile(path string, files int) (ratio float64, err error) {
-	pass := &scan{table: s.table, left: []string{path}}
-	defer pass.closeFile()
-	r, err := pass.newReader(nil, sampleBudget)
+func (s *sample) readFile(file blob.Object, files int, mem *memory.Account) (ratio float64, err error) {
+	pass := &scan{table: s.table, left: []blob.Object{file}, mem: mem.Child()}
+	defer pass.Close()
+	r, err := pass.newReader(pass.mem, sampleBudget)
 	if err != nil {
 		return 0, err
 	}
@@ -112,31 +103,31 @@ func (s *sample) readFile(path string, files int) (ratio float64, err error) {
 		rowLimit, byteLimit = int64(s.opts.sampleRows), math.MaxInt64
 	}
 	for start := s.rows; s.rows-start < rowLimit && s.bytes < byteLimit; {
-		done := r.block.offset
+		done := r.block.Offset
 		if _, _, err := r.Claim(); err != nil {
 			return 0, err
 		}
-		s.bytes += r.block.offset - done // Titles and the header.
+		s.bytes += r.block.Offset - done // Titles and the header.
 		if err := s.readBlock(r); err != nil {
 			return 0, err
 		}
 		if pass.stream == nil {
-			return float64(r.block.offset) / float64(max(fileSize(path), 1)), nil
+			return float64(r.block.Offset) / float64(max(file.Size, 1)), nil
 		}
 	}
-	if !pass.stream.plain {
-		return packedRatio, nil
+	if !pass.stream.Plain {
+		return source.PackedRatio, nil
 	}
-	from, size, probes := r.block.offset, fileSize(path), int64(sampleProbes/files)
+	from, size, probes := r.block.Offset, file.Size, int64(sampleProbes/files)
 	for i := int64(1); i <= probes; i++ {
-		s.probe(r, pass.stream.file, max(from, from+(size-from)*i/probes-probeBytes))
+		s.probe(r, pass.stream, max(from, from+(size-from)*i/probes-probeBytes))
 	}
 	return 1, nil
 }
 
 func (s *sample) readBlock(r *reader) error {
 	for {
-		rows, err := r.Advance()
+		rows, err := r.advance()
 		if rows == 0 || err != nil {
 			return err
 		}
@@ -149,16 +140,12 @@ func (s *sample) readBlock(r *reader) error {
 
 // probe samples the lines at an offset. They may start within quotes, so it
 // gives up at anything irregular; a wrong start can only make a type wider.
-func (s *sample) probe(r *reader, file *os.File, offset int64) {
-	buf := r.buffer.Resize(nil, probeBytes+slack)
-	n, _ := file.ReadAt(buf[:probeBytes+1], offset)
-	data := bytes.TrimLeft(buf[len(firstLine(buf[:n])):n], "\r\n")
-	if n <= probeBytes {
-		data = endLine(data)
+func (s *sample) probe(r *reader, text *source.Stream, offset int64) {
+	if r.block, r.window = r.cutter.Probe(text, offset, probeBytes), 0; r.block.Last {
+		r.block.Data = endLine(r.block.Data)
 	} else {
-		data = data[:r.wholeRecords(s.dialect, data)]
+		r.block.Data = r.block.Data[:r.wholeRecords(s.dialect, r.block.Data)]
 	}
-	r.block.data, r.block.path, r.window = data, "", 0 // Without a path, errors do not look for their line.
 	_ = s.readBlock(r)
 }
 
@@ -195,6 +182,7 @@ func (s *sample) chooseTypes() {
 		}
 		if c.Type.Kind == types.KindNull {
 			c.Type, c.guess = e.bestType(number)
+			c.blank = e.values == 0
 		}
 		// Semicolons come from countries where 1.234 is above a thousand.
 		if c.guess == fitPoint && e.fit&fitGrouped != 0 && s.delim == ';' && proved&fitPoint == 0 && s.opts.decimalPoint|s.opts.thousands == 0 {

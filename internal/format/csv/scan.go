@@ -1,65 +1,53 @@
 package csv
 
 import (
+	"bytes"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/spillway-db/spillway/internal/blob"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
+	"github.com/spillway-db/spillway/internal/format/source"
 	"github.com/spillway-db/spillway/internal/memory"
 )
 
 const (
 	minBlock = 16 << 10
 	maxBlock = 1 << 20
-
-	// slack follows a block, for a last newline and for loads that run past a field.
-	slack = 64
 )
 
 // scan cuts files into blocks. That is all that readers do in turn.
 type scan struct {
 	*table
-	spec format.ScanSpec
-	mem  *memory.Account
+	spec  format.ScanSpec
+	mem   *memory.Account
+	tally *source.Tally // Nil while sampling.
 
 	mu      sync.Mutex
-	left    []string // Files not yet opened.
-	stream  *stream  // Nil between files.
-	places  []int    // Of the file being read; nil until its header is seen.
-	carry   []byte   // The start of a record that the last block cut off.
-	carried memory.Buffer[byte]
+	left    []blob.Object  // Files not yet opened.
+	stream  *source.Stream // Nil between files.
+	places  []int          // Of the file being read; nil until its header is seen.
 	morsels int
 	err     error
 }
 
-// block is some whole records of a file.
-type block struct {
-	path   string
-	places []int // For each column of the table, its place in a record.
-	data   []byte
-	offset int64 // Of data in the file's text.
-}
-
-func (b *block) drop(n int) { b.data, b.offset = b.data[n:], b.offset+int64(n) }
-
-func (s *scan) Morsels() int { return max(len(s.paths), int(s.bytes/maxBlock)+1) }
+func (s *scan) Morsels() int { return max(len(s.files), int(s.bytes/maxBlock)+1) }
 
 func (s *scan) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closeFile()
-	s.left, s.carry = nil, nil
+	s.left = nil
 	s.mem.Close()
 	return nil
 }
 
 func (s *scan) closeFile() {
-	if s.stream != nil {
-		s.stream.close()
-		s.stream = nil
-	}
+	s.stream.Close()
+	s.stream = nil
 }
 
 // claim gives r the next block.
@@ -77,12 +65,13 @@ func (s *scan) claim(r *reader) (morsel int, ok bool, err error) {
 }
 
 func (s *scan) nextBlock(r *reader) (err error) {
+	defer source.Locate(s.ctx, r.mem, &err)
 	defer memory.Catch(&err)
 	if s.stream == nil {
-		if s.stream, err = openStream(s.left[0], s.opts, s.mem); err != nil {
+		if s.stream, _, err = s.open(s.left[0], s.mem); err != nil {
 			return err
 		}
-		s.stream.skipLines(s.skip)
+		s.stream.SkipLines(s.skip)
 		if s.left, s.places = s.left[1:], nil; s.header == nil {
 			s.places = s.ownPlaces()
 		}
@@ -90,45 +79,40 @@ func (s *scan) nextBlock(r *reader) (err error) {
 	if err := s.cut(r); err != nil {
 		return err
 	}
-	for s.places == nil && len(r.block.data) > 0 {
+	for s.places == nil && len(r.block.Data) > 0 {
 		if err := s.takeHeader(r); err != nil {
 			return err
 		}
 	}
-	r.block.places = s.places
+	r.places = s.places
 	return nil
 }
 
-// cut reads into r's buffer, which grows until it holds a whole record.
-func (s *scan) cut(r *reader) error {
-	n := len(s.carry)
-	size := max(r.blockSize, n+r.blockSize/2)
-	if r.buffer.Size() > 2*size {
-		r.buffer.Free(r.mem)
+// open returns a file's text after the line by which Excel names the delimiter, and that delimiter, if there is one.
+func (t *table) open(file blob.Object, mem *memory.Account) (s *source.Stream, sep byte, err error) {
+	if s, err = source.OpenText(t.ctx, source.File{Object: file, Encoding: t.opts.encoding}, mem); err != nil {
+		return nil, 0, err
 	}
-	buf := r.buffer.Resize(r.mem, size)
-	copy(buf, s.carry)
-	r.block = block{path: s.stream.path, offset: s.stream.offset - int64(n)}
-	for {
-		got, ended, err := s.stream.fill(buf[n : len(buf)-slack])
-		if n += got; err != nil {
-			return err
+	start := s.Peek(16)
+	if end := bytes.IndexAny(start, "\r\n"); end >= 0 {
+		if line := bytes.Trim(start[:end], `"`); len(line) == 5 && bytes.EqualFold(line[:4], []byte("sep=")) {
+			sep = line[4]
+			s.SkipLines(1)
 		}
-		if ended {
-			r.block.data, s.carry = endLine(buf[:n]), nil
-			s.closeFile()
-			return nil
-		}
-		if whole := r.wholeRecords(s.dialect, buf[:n]); whole > 0 {
-			r.block.data, s.carry = buf[:whole], s.carried.Resize(s.mem, n-whole)
-			copy(s.carry, buf[whole:n])
-			return nil
-		}
-		if n > s.opts.maxRecord+1 {
-			return r.tooLong(0)
-		}
-		buf = r.buffer.Grow(r.mem, min(2*len(buf), s.opts.maxRecord+2*slack))
 	}
+	return s, sep, nil
+}
+
+func (s *scan) cut(r *reader) (err error) {
+	r.block, err = r.cutter.Cut(s.stream, func(text []byte) int { return r.wholeRecords(s.dialect, text) })
+	if errors.Is(err, source.ErrTooLong) {
+		return r.tooLong(0)
+	}
+	if r.block.Last {
+		r.block.Data = endLine(r.block.Data)
+		s.closeFile()
+	}
+	return err
 }
 
 // endLine gives the last record of a file its newline.
@@ -149,11 +133,11 @@ func (t *table) ownPlaces() []int {
 
 // takeHeader drops the first record of r's block and, unless it is blank, matches its names to the first file's.
 func (s *scan) takeHeader(r *reader) error {
-	size, err := r.splitRecords(1)
+	size, err := r.splitRecords(1, false)
 	if err != nil {
 		return err
 	}
-	defer r.block.drop(size)
+	defer r.block.Drop(size)
 	if len(r.records) == 0 || r.blankFrom(r.records[0], 0) {
 		return nil
 	}
@@ -165,7 +149,7 @@ func (s *scan) takeHeader(r *reader) error {
 		return nil
 	}
 	mismatch := func(format, name string) error {
-		return r.errorAt(fault.Execution, 0, "the header "+format+" %s; read files with different columns apart", name, s.paths[0])
+		return r.block.Flaw(fault.Execution, 0, "the header "+format+" %s; set union_by_name=true to combine files with different columns", name, s.first)
 	}
 	found := map[string]int{}
 	for i, name := range names {

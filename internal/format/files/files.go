@@ -1,208 +1,176 @@
-// Package files turns the paths and globs of a query into a table: it finds the
-// files, checks that each can be read, and picks the reader for their format.
+// Package files turns the paths and globs of a statement into tables. It finds
+// the files, saves pipes to disk, picks the reader for their format, and adds
+// what is the same for every format: the filename column, Hive folders as
+// columns, and files of different columns joined by name.
 package files
 
 import (
-	"bytes"
-	"errors"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
+	"context"
+	"maps"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/spillway-db/spillway/internal/blob"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
-	"github.com/spillway-db/spillway/internal/format/csv"
-	"github.com/spillway-db/spillway/internal/format/parquet"
+	"github.com/spillway-db/spillway/internal/format/source"
+	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/scratch"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
-const (
-	// MaxFiles is the most files in one table.
-	MaxFiles = 1_000_000
+// openingFloor is the memory that a file of ordinary records is sampled in.
+const openingFloor = 2 << 20
 
-	// maxNeighbours is how many names in a directory are weighed for a suggestion.
-	maxNeighbours = 10_000
-)
+// Opener is what an engine reads files with. It is safe for concurrent use.
+type Opener struct {
+	Blobs    *blob.Store
+	Governor *memory.Governor
+	Scratch  *scratch.Store
 
-var readerByExtension = map[string]string{
-	".parquet": "parquet", ".csv": "csv", ".tsv": "csv", ".txt": "csv",
-	".json": "json", ".jsonl": "json", ".ndjson": "json", ".avro": "avro",
+	// ListBytes is the most of the Go heap that one statement's lists of files may take.
+	ListBytes int64
+
+	allow func(path string) error // Nil allows all.
+}
+
+// Confined returns an opener that asks allow about each pattern before it touches
+// anything, and about each file before it opens or names it. It suggests no paths.
+func (o *Opener) Confined(allow func(path string) error) *Opener {
+	confined := *o
+	confined.allow = allow
+	return &confined
+}
+
+func (o *Opener) check(path string) error {
+	if o.allow == nil {
+		return nil
+	}
+	return o.allow(path)
+}
+
+// Statement opens the files of one statement. Its tables are good until Close.
+type Statement struct {
+	*Opener
+	ctx      context.Context
+	disk     *scratch.Budget
+	listed   int64
+	pipes    map[string]blob.Object
+	discards []func()
+	skipped  source.Skipped
+}
+
+// Begin starts a statement, whose reading ends with ctx. scratchLimit is as for scratch.Store.NewBudget.
+func (o *Opener) Begin(ctx context.Context, scratchLimit int64) *Statement {
+	return &Statement{Opener: o, ctx: ctx, disk: o.Scratch.NewBudget(scratchLimit), pipes: map[string]blob.Object{}}
+}
+
+// Close removes what was saved of pipes, once every scan has ended, and returns what the user must be told.
+func (s *Statement) Close() (warnings []string) {
+	if s.skipped.Count() > 0 {
+		// With no floor, admission promises nothing, and a line that cannot be found is given as an offset.
+		grant, err := s.Governor.Admit(s.ctx, memory.Request{})
+		var mem *memory.Account
+		if err == nil {
+			defer grant.Close()
+			mem = grant.Account("reading files", nil)
+		}
+		warnings = append(warnings, s.skipped.Report(s.ctx, mem))
+	}
+	for _, discard := range s.discards {
+		discard()
+	}
+	s.disk.Close()
+	return warnings
 }
 
 // Open returns the table in the files that the patterns name: in the patterns'
-// order, and sorted within each. The reader is "csv", "parquet", or "" to go by
-// the files' extension or, if that says nothing, their first bytes.
-func Open(reader string, patterns []string, options map[string]types.Value) (format.Table, error) {
-	paths, err := expand(patterns)
+// order, and sorted within each. The reader is what follows read_ in a function's
+// name, or "" to go by the files' extension or, if that says nothing, their first bytes.
+func (s *Statement) Open(reader string, patterns []string, options map[string]types.Value) (_ format.Table, err error) {
+	kind, known := kinds[reader]
+	if !known && reader != "" {
+		return nil, unknownReader(reader)
+	}
+	common, rest, err := splitOptions("read_"+reader, options)
 	if err != nil {
 		return nil, err
 	}
-	if reader == "" {
-		if reader, err = commonReader(paths); err != nil {
-			return nil, err
-		}
-	}
-	switch reader {
-	case "csv":
-		return csv.Open(paths, options)
-	case "parquet":
-		return parquet.Open(paths, options)
-	}
-	return nil, fault.New(fault.Unsupported, "cannot read %s: %s files are not supported; CSV and Parquet are", paths[0], strings.ToUpper(reader))
-}
-
-func expand(patterns []string) (paths []string, err error) {
-	if len(patterns) == 0 {
-		return nil, fault.New(fault.Validation, "the list of files is empty")
-	}
-	for _, pattern := range patterns {
-		matches, err := match(pattern)
-		if err != nil {
-			return nil, err
-		}
-		if paths = append(paths, matches...); len(paths) > MaxFiles {
-			return nil, fault.New(fault.ResourceLimit, "a table may have at most %d files", MaxFiles)
-		}
-	}
-	for _, path := range paths {
-		if err := check(path); err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
-}
-
-// match returns a pattern's files. The name of a file that exists is never taken for a glob.
-func match(pattern string) ([]string, error) {
-	if scheme, _, ok := strings.Cut(pattern, "://"); ok && !strings.Contains(scheme, "/") {
-		return nil, fault.New(fault.Unsupported, "cannot read %s: only local files are supported", pattern)
-	}
-	if rest, ok := strings.CutPrefix(pattern, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			pattern = filepath.Join(home, rest)
-		}
-	}
-	if _, err := os.Lstat(pattern); err == nil || !strings.ContainsAny(pattern, "*?[{") {
-		return []string{pattern}, nil
-	}
-	// An unreadable directory fails the query, which would otherwise lack its rows.
-	matches, err := doublestar.FilepathGlob(pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
-	if errors.Is(err, doublestar.ErrBadPattern) {
-		return nil, fault.New(fault.Validation, "%s is neither a file nor a valid glob", pattern)
-	} else if err != nil {
-		return nil, fault.New(fault.Execution, "cannot list %s: %w", pattern, err)
-	}
-	matches = slices.DeleteFunc(matches, func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && info.IsDir()
-	})
-	if len(matches) == 0 {
-		return nil, fault.New(fault.NoTable, "no file matches %s", pattern)
-	}
-	slices.Sort(matches)
-	return slices.Compact(matches), nil
-}
-
-func check(path string) error {
-	switch info, err := os.Stat(path); {
-	case errors.Is(err, fs.ErrNotExist):
-		if near, ok := nearest(path); ok {
-			return fault.New(fault.NoTable, "file %q does not exist; did you mean %q?", path, near)
-		}
-		return fault.New(fault.NoTable, "file %q does not exist", path)
-	case err != nil:
-		return unreadable(path, err)
-	case info.IsDir():
-		return fault.New(fault.NoTable, "%s is a directory; name its files with a glob, such as '%s'", path, filepath.Join(path, "*.parquet"))
-	case !info.Mode().IsRegular():
-		return fault.New(fault.Unsupported, "%s is a pipe or a device; save its content to a file first", path)
-	case info.Size() == 0:
-		return fault.New(fault.Execution, "%s is empty", path)
-	}
-	return nil
-}
-
-func unreadable(path string, err error) error {
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
-	return fault.New(fault.Execution, "cannot read %s: %w", path, err)
-}
-
-// nearest returns the existing path that a missing one most resembles, in its name or its directories.
-func nearest(path string) (string, bool) {
-	dir, name := filepath.Split(path)
-	if _, err := os.Stat(dir + "."); err != nil {
-		parent := strings.TrimRight(filepath.FromSlash(dir), string(filepath.Separator))
-		if parent == "" || parent == path {
-			return "", false
-		}
-		near, ok := nearest(parent)
-		if !ok {
-			return "", false
-		}
-		dir = near + string(filepath.Separator)
-	}
-	listing, err := os.Open(dir + ".")
+	files, err := s.find(patterns)
 	if err != nil {
-		return "", false
+		return nil, err
 	}
-	defer func() { _ = listing.Close() }()
-	names, _ := listing.Readdirnames(maxNeighbours)
-	slices.Sort(names)
-	if near, ok := fault.Nearest(name, names); ok {
-		return dir + near, true
-	}
-	stem, _, _ := strings.Cut(name, ".")
-	if i := slices.IndexFunc(names, func(other string) bool { return stem != "" && strings.HasPrefix(other, stem+".") }); i >= 0 {
-		return dir + names[i], true
-	}
-	return "", false
-}
-
-func commonReader(paths []string) (common string, err error) {
-	for _, path := range paths {
-		reader, err := readerOf(path)
-		if err != nil {
-			return "", err
-		}
-		if common != "" && reader != common {
-			return "", fault.New(fault.Validation, "%s and %s are of different formats; narrow the glob", paths[0], path)
-		}
-		common = reader
-	}
-	return common, nil
-}
-
-func readerOf(path string) (string, error) {
-	name := strings.ToLower(path)
-	inner := strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst")
-	if reader, ok := readerByExtension[filepath.Ext(inner)]; ok {
-		if reader == "parquet" && inner != name {
-			return "", fault.New(fault.Unsupported, "cannot read %s: a Parquet file must not be compressed as a whole", path)
-		}
-		return reader, nil
-	}
-	file, err := os.Open(path)
+	grant, err := s.Governor.Admit(s.ctx, memory.Request{Floor: openingFloor})
 	if err != nil {
-		return "", unreadable(path, err)
+		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	start, err := io.ReadAll(io.LimitReader(file, 64))
-	switch text := bytes.Join(bytes.Fields(start), nil); {
-	case err != nil:
-		return "", unreadable(path, err)
-	case bytes.HasPrefix(start, []byte("PAR1")):
-		return "parquet", nil
-	case bytes.HasPrefix(start, []byte("Obj\x01")):
-		return "avro", nil
-	case bytes.HasPrefix(text, []byte(`{"`)), bytes.HasPrefix(text, []byte("[{")):
-		return "json", nil
+	defer grant.Close()
+	env := source.Env{Context: s.ctx, Mem: grant.Account("reading files", nil), Skipped: &s.skipped}
+	if !known {
+		if kind, err = commonKind(env, files); err != nil {
+			return nil, err
+		}
 	}
-	return "csv", nil
+	if kind.text {
+		files = withoutEmpty(files)
+	}
+	t := &table{kind: kind, env: env, files: files, options: kind.with(rest, common.unionByName)}
+	if common.unionByName && len(files) > 1 && kind.union == nil {
+		err = t.openApart()
+	} else {
+		err = t.openTogether()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := t.addPathColumns(common); err != nil {
+		return nil, err
+	}
+	if t.together != nil && len(t.ofPath) == 0 {
+		return t.together, nil
+	}
+	return t, nil
+}
+
+// commonOptions are those of source.CommonOptions.
+type commonOptions struct {
+	filename    string // The column's name; empty for none.
+	unionByName bool
+	hive        *bool // Nil is to detect.
+	hiveTypes   []types.Field
+	hiveAsText  bool
+}
+
+var commonSetters = map[string]func(o *commonOptions, s *source.Setting){
+	"union_by_name":       func(o *commonOptions, s *source.Setting) { o.unionByName = s.Flag() },
+	"hive_partitioning":   func(o *commonOptions, s *source.Setting) { o.hive = new(s.Flag()) },
+	"hive_types":          func(o *commonOptions, s *source.Setting) { o.hiveTypes = s.Columns() },
+	"hive_types_autocast": func(o *commonOptions, s *source.Setting) { o.hiveAsText = !s.Flag() },
+	"filename": func(o *commonOptions, s *source.Setting) {
+		if s.Type.Kind == types.KindString {
+			o.filename = s.String()
+		} else if s.Flag() {
+			o.filename = "filename"
+		}
+	},
+}
+
+func splitOptions(function string, given map[string]types.Value) (common commonOptions, rest map[string]types.Value, err error) {
+	own := maps.Clone(given)
+	maps.DeleteFunc(own, func(name string, _ types.Value) bool { return commonSetters[name] == nil })
+	rest = maps.Clone(given)
+	maps.DeleteFunc(rest, func(name string, _ types.Value) bool { return commonSetters[name] != nil })
+	err = (&source.Options[commonOptions]{Function: function, Setters: commonSetters}).Parse(own, &common)
+	if err == nil && common.hiveTypes != nil && common.hive != nil && !*common.hive {
+		err = fault.New(fault.Validation, "%s option hive_types needs hive_partitioning", function)
+	}
+	return common, rest, err
+}
+
+func fieldNamed(fields []types.Field, name string) int {
+	for i, f := range fields {
+		if strings.EqualFold(f.Name, name) {
+			return i
+		}
+	}
+	return -1
 }
