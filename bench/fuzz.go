@@ -127,7 +127,11 @@ func (f *fuzzer) run(ctx context.Context, seed uint64, queries int) error {
 		for i := range batch {
 			batch[i] = g.Next()
 		}
-		if err := f.round(ctx, g.Views(), batch); err != nil {
+		setup := g.Tables()
+		if round%8 == 7 {
+			setup = g.Views() // Their vectors are flat or constant, where a table's are mostly dictionaries.
+		}
+		if err := f.round(ctx, setup, batch); err != nil {
 			return err
 		}
 	}

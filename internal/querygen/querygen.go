@@ -109,3 +109,12 @@ func (g *Generator) alias() string {
 	g.aliases++
 	return fmt.Sprintf("q%d", g.aliases)
 }
+
+// Tables is Views as CREATE TABLE statements, which spare each query the planning of the views.
+func (g *Generator) Tables() []string {
+	tables := g.Views()
+	for i, view := range tables {
+		tables[i] = strings.Replace(view, "CREATE VIEW", "CREATE TABLE", 1)
+	}
+	return tables
+}

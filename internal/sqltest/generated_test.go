@@ -22,7 +22,11 @@ func TestGeneratedQueriesAgreeAcrossSetups(t *testing.T) {
 				for seed := range seeds {
 					t.Run(fmt.Sprint(seed), func(t *testing.T) {
 						g, db := querygen.New(seed, options), Start(t, setup)
-						db.Must(strings.Join(g.Views(), ";"))
+						if seed == 1 {
+							db.Must(strings.Join(g.Views(), ";"))
+						} else {
+							db.Must(strings.Join(g.Tables(), ";"))
+						}
 						for range queries {
 							q := g.Next()
 							response := respond(t, db, q)
