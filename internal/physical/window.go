@@ -11,18 +11,26 @@ import (
 
 func (b *builder) window(n *plan.Window, need needs) (flow, error) {
 	columns := need.of(n.Input.Columns())
-	n, ties, err := b.markFirsts(n)
+	prepared, err := b.prepareDistincts(n)
 	if err != nil {
 		return flow{}, err
 	}
 	var o operands
 	w := &window.Window{
-		Partition: o.addKeys(n.PartitionBy), Order: o.addOrder(n.OrderBy), Ties: o.addOrder(ties), Keep: o.addAll(asExprs(columns)), TopN: n.TopN,
+		Partition: o.addKeys(n.PartitionBy), Order: o.addOrder(n.OrderBy), Ties: o.addOrder(prepared.ties), Keep: o.addAll(asExprs(columns)), TopN: n.TopN,
 	}
-	for _, call := range n.Calls {
-		w.Calls, columns = append(w.Calls, windowCall(call, &o)), append(columns, call.Column)
+	for i, call := range prepared.calls {
+		columns = append(columns, call.Column)
+		if links := o.addAll(prepared.links[i]); len(links) > 0 {
+			w.Calls = append(w.Calls, window.Call{
+				Func: call.Func, Result: call.Column.Of, Frame: windowFrame(call.Frame, &o),
+				Links: &window.Links{Counts: links[0], Previous: links[1], Next: links[2]},
+			})
+		} else {
+			w.Calls = append(w.Calls, windowCall(call, &o))
+		}
 	}
-	in, err := b.input(n.Input, &o)
+	in, err := b.input(prepared.input, &o)
 	if err != nil {
 		return flow{}, err
 	}
@@ -51,9 +59,12 @@ func windowCall(call plan.WindowCall, o *operands) window.Call {
 			c.Filter = agg.Filter
 		}
 	}
-	frame := call.Frame
-	c.Frame = window.Frame{Unit: frame.Unit, Start: frameBound(frame.Start, o), End: frameBound(frame.End, o), Exclude: frame.Exclude}
+	c.Frame = windowFrame(call.Frame, o)
 	return c
+}
+
+func windowFrame(frame plan.Frame, o *operands) window.Frame {
+	return window.Frame{Unit: frame.Unit, Start: frameBound(frame.Start, o), End: frameBound(frame.End, o), Exclude: frame.Exclude}
 }
 
 func windowOperand(e expr.Expr, o *operands) window.Operand {
@@ -70,6 +81,15 @@ func frameBound(bound plan.FrameBound, o *operands) window.Bound {
 	return window.Bound{Kind: bound.Kind, Edge: o.add(expr.KeyOf(bound.Edge))}
 }
 
+// distinctPlan is a window whose DISTINCT calls, where their frames move, are
+// served by windows below it that bring the rows of each value together.
+type distinctPlan struct {
+	input plan.Node
+	calls []plan.WindowCall
+	links map[int][]expr.Expr // By call, the columns of window.Links.
+	ties  []plan.SortKey      // Gives peers the same order in all these windows, where that matters.
+}
+
 // isRunningDistinct reports whether a call is DISTINCT over a frame that only grows.
 func isRunningDistinct(call plan.WindowCall) bool {
 	frame := call.Frame
@@ -77,40 +97,51 @@ func isRunningDistinct(call plan.WindowCall) bool {
 		frame.Start.Kind == plan.UnboundedPreceding && frame.End.Kind != plan.UnboundedFollowing && frame.Exclude == plan.ExcludeNone
 }
 
-// markFirsts turns each running DISTINCT into a FILTER for the first row that
-// has each value, which a window below numbers. Where the order of peers matters,
-// one more window settles it for all of them, and ties is what to sort peers by.
-func (b *builder) markFirsts(n *plan.Window) (marked *plan.Window, ties []plan.SortKey, err error) {
-	if !slices.ContainsFunc(n.Calls, isRunningDistinct) || slices.ContainsFunc(plan.Exprs(n), expr.IsVolatile) {
-		return n, nil, nil
+// isSlidingCount reports whether a call is count(DISTINCT) over a frame whose start moves.
+func isSlidingCount(call plan.WindowCall) bool {
+	return call.Distinct && (call.Aggregate.Name == "count" || call.Aggregate.Name == "distinctCount") && call.Column.Of.Kind == types.KindLong &&
+		call.Frame.Start.Kind != plan.UnboundedPreceding && call.Frame.Exclude == plan.ExcludeNone
+}
+
+// prepareDistincts turns a running DISTINCT into a FILTER for each value's first
+// row, and gives a sliding count(DISTINCT) links between the rows of each value.
+func (b *builder) prepareDistincts(n *plan.Window) (distinctPlan, error) {
+	p := distinctPlan{input: n.Input, calls: slices.Clone(n.Calls), links: map[int][]expr.Expr{}}
+	if slices.ContainsFunc(plan.Exprs(n), expr.IsVolatile) {
+		return p, nil
 	}
-	marked = &plan.Window{Input: n.Input, PartitionBy: n.PartitionBy, OrderBy: n.OrderBy, Calls: slices.Clone(n.Calls)}
-	number := func(partition []expr.Expr, order []plan.SortKey) *expr.Column {
-		call := plan.WindowCall{Column: b.query.IDs.NewColumn("number", types.Long), Func: plan.RowNumber}
-		marked.Input = &plan.Window{Input: marked.Input, PartitionBy: partition, OrderBy: order, Calls: []plan.WindowCall{call}}
-		return call.Column
+	below := func(partition []expr.Expr, order []plan.SortKey, args []expr.Expr, funcs ...plan.WindowFunc) (results []expr.Expr) {
+		w := &plan.Window{Input: p.input, PartitionBy: partition, OrderBy: order}
+		for _, fn := range funcs {
+			column := b.query.IDs.NewColumn("number", types.Long)
+			w.Calls, results = append(w.Calls, plan.WindowCall{Column: column, Func: fn, Args: args}), append(results, column)
+		}
+		p.input = w
+		return results
 	}
 	order := n.OrderBy
-	if len(order) == 0 || slices.ContainsFunc(n.Calls, func(call plan.WindowCall) bool { return isRunningDistinct(call) && call.Frame.Unit == plan.Rows }) {
-		ties = []plan.SortKey{{Expr: number(n.PartitionBy, n.OrderBy)}}
-		order = ties
+	if slices.ContainsFunc(n.Calls, func(call plan.WindowCall) bool {
+		return isSlidingCount(call) || isRunningDistinct(call) && (call.Frame.Unit == plan.Rows || len(order) == 0)
+	}) {
+		p.ties = []plan.SortKey{{Expr: below(n.PartitionBy, n.OrderBy, nil, plan.RowNumber)[0]}}
+		order = p.ties
 	}
 	for i, call := range n.Calls {
-		if !isRunningDistinct(call) {
-			continue
-		}
-		same := slices.Concat(n.PartitionBy, call.Args)
+		var filter []expr.Expr
 		if call.Filter != nil {
-			same = append(same, call.Filter)
+			filter = append(filter, call.Filter)
 		}
-		isFirst, err := expr.NewCompare(b.query.Env, expr.Eq, number(same, order), expr.Long(1), call.Pos)
-		if err != nil {
-			return nil, nil, err
+		switch same := slices.Concat(n.PartitionBy, call.Args, filter); {
+		case isSlidingCount(call):
+			counts := expr.NewAnd(append(filter, &expr.IsNull{Arg: call.Args[0], Negated: true})...)
+			p.links[i] = append([]expr.Expr{counts}, below(same, order, []expr.Expr{order[0].Expr, expr.Long(1), expr.Long(0)}, plan.Lag, plan.Lead)...)
+		case isRunningDistinct(call):
+			isFirst, err := expr.NewCompare(b.query.Env, expr.Eq, below(same, order, nil, plan.RowNumber)[0], expr.Long(1), call.Pos)
+			if err != nil {
+				return p, err
+			}
+			p.calls[i].Distinct, p.calls[i].Filter = false, expr.NewAnd(append(filter, isFirst)...)
 		}
-		if call.Filter != nil {
-			isFirst = expr.NewAnd(call.Filter, isFirst)
-		}
-		marked.Calls[i].Distinct, marked.Calls[i].Filter = false, isFirst
 	}
-	return marked, ties, nil
+	return p, nil
 }

@@ -64,6 +64,9 @@ func (s *stream) newFunction(call *Call) function {
 		return s.newPicker(call)
 	case plan.Aggregated:
 	}
+	if call.Links != nil {
+		return s.newTally(call)
+	}
 	if call.Aggregate.Folder != nil && call.DistinctOn == nil {
 		return s.newFolder(call)
 	}

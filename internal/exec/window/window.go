@@ -58,6 +58,7 @@ type Call struct {
 	Filter     int
 	DistinctOn []int      // If not nil, rows of a frame that agree on these count once.
 	Order      []runs.Key // In which a Gatherer gets its rows.
+	Links      *Links     // If set, the call is count(DISTINCT), and only its Frame matters besides.
 }
 
 // Operand is a constant, or if that is nil, a column.
