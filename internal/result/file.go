@@ -29,7 +29,7 @@ type CSVStyle struct {
 func NewCSVWriter(out io.Writer, columns []types.Field, style CSVStyle) *FileWriter {
 	p := &Printer{out: out, result: &Result{Columns: columns}}
 	e := &styledCSV{delimited: newDelimited(p, style.Delimiter).(*delimited), style: style}
-	e.null, e.newCell = style.Null, e.cell
+	e.null, e.newCell, e.checksIntegers = style.Null, e.cell, style.Null != ""
 	e.special['#'] = true // Some readers would see a comment.
 	if style.EscapeFormulas {
 		// A spreadsheet may split at another separator, and find a formula after it.

@@ -35,9 +35,11 @@ type Printer struct {
 	// Describe gives a failure's message in a response.
 	Describe func(error) string
 
-	format string
-	out    io.Writer
-	err    error // The first failure of out.
+	format     string
+	chunkBytes int // If not zero, it stands for flushBytes.
+	page       *PageFields
+	out        io.Writer
+	err        error // The first failure of out.
 
 	result  *Result
 	buf     []byte
@@ -53,8 +55,15 @@ func NewPrinter(out io.Writer, format string) (*Printer, error) {
 	return &Printer{Describe: error.Error, format: format, out: out}, nil
 }
 
+// NewResponder returns a printer of Pinot's response, which writes about chunkBytes at a time. page is nil but for a cursor.
+func NewResponder(out io.Writer, chunkBytes int, page *PageFields) *Printer {
+	return &Printer{Describe: error.Error, format: "response", out: out, chunkBytes: chunkBytes, page: page}
+}
+
 func (p *Printer) newEncoder() encoder {
 	switch p.format {
+	case transferFormat:
+		return sender{p}
 	case "table":
 		if p.result.Prose {
 			return proseEncoder{p}
@@ -87,6 +96,8 @@ func (p *Printer) Print(ctx context.Context, r *Result) error {
 	}
 	if p.format == "response" {
 		p.appendOutcome()
+	} else if p.format == transferFormat {
+		sender{p}.outcome()
 	} else if r.Err() != nil && p.flushed && p.format == "json" {
 		p.buf = append(p.buf, '\n') // The array stays open, so that nobody takes it for whole.
 	}
@@ -125,13 +136,26 @@ func (p *Printer) flush() {
 	p.buf, p.flushed = p.buf[:0], true
 }
 
+func (p *Printer) chunk() int {
+	if p.chunkBytes > 0 {
+		return p.chunkBytes
+	}
+	return flushBytes
+}
+
+func (p *Printer) flushIfFull() {
+	if len(p.buf) >= p.chunk() {
+		p.flush()
+	}
+}
+
 func (p *Printer) put(s string) { p.buf = append(p.buf, s...) }
 
 // putEscaped writes text through escape, in pieces of whole characters so that a huge value is never copied whole.
 func (p *Printer) putEscaped(text []byte, escape func(dst, text []byte) []byte) {
-	for len(text) > flushBytes {
-		cut := flushBytes
-		for cut > flushBytes-utf8.UTFMax && !utf8.RuneStart(text[cut]) {
+	for chunk := p.chunk(); len(text) > chunk; {
+		cut := chunk
+		for cut > chunk-utf8.UTFMax && !utf8.RuneStart(text[cut]) {
 			cut--
 		}
 		p.buf, text = escape(p.buf, text[:cut]), text[cut:]
@@ -161,6 +185,8 @@ type rowEncoder struct {
 	after      string   // After a row's last cell.
 	null       string
 	newCell    func(flat *vector.Vector) cell // For all but integers, which every format writes alike.
+
+	checksIntegers bool // newCell takes integers too, because one may be spelled like NULL.
 
 	columns []boundColumn
 	started bool
@@ -197,19 +223,19 @@ func (e *rowEncoder) rows(b *vector.Batch) {
 				e.put(e.null)
 			}
 		}
-		if e.put(e.after); len(e.buf) >= flushBytes {
-			e.flush()
-		}
+		e.put(e.after)
+		e.flushIfFull()
 	}
 }
 
 func (e *rowEncoder) bind(flat *vector.Vector) cell {
-	switch flat.Type().Kind {
-	case types.KindNull:
+	switch kind := flat.Type().Kind; {
+	case kind == types.KindNull:
 		return func(int) { e.put(e.null) }
-	case types.KindInt:
+	case e.checksIntegers:
+	case kind == types.KindInt:
 		return integerCell(e.Printer, vector.Values[int32](flat))
-	case types.KindLong:
+	case kind == types.KindLong:
 		return integerCell(e.Printer, vector.Values[int64](flat))
 	}
 	return e.newCell(flat)
