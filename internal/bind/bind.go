@@ -73,7 +73,7 @@ func Constant(e sql.Expr, env function.Env) (_ types.Value, err error) {
 // Standalone binds an expression that refers to no column or table, and does not compute it.
 func Standalone(e sql.Expr, env function.Env) (bound expr.Expr, err error) {
 	defer catch(&err)
-	f := newStatement(noCatalog{}, env).in("this value", 0, noAliases)
+	f := newStatement(noCatalog{}, env).child(new(scope)).in("this value", 0, noAliases)
 	if bound = f.expr(e); usesColumns(bound) {
 		f.unsupported(e.Pos(), "a column or subquery in this value")
 	}
@@ -97,6 +97,7 @@ type statement struct {
 	relations, terms int
 	parsed           map[string]*sql.Query         // Views, by their text.
 	opened           map[sql.TableRef]format.Table // So that a view's files are opened once.
+	untyped          map[*expr.Const]*types.Type   // Parameters, and where their types are wanted.
 	shared           []*cte                        // Each after those that it reads.
 }
 

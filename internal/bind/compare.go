@@ -21,6 +21,7 @@ func negatedIf(negate bool, e expr.Expr) expr.Expr {
 }
 
 func (f *frame) compare(op expr.CompareOp, l, r expr.Expr, pos int) expr.Expr {
+	f.wantAlike(l, r)
 	return must(expr.NewCompare(f.env, op, l, r, f.at(pos)))
 }
 
@@ -107,6 +108,7 @@ func (f *frame) membership(e *sql.In) expr.Expr {
 	if len(list) > 1 && usesColumns(list...) {
 		x = f.once(x)
 	}
+	f.wantAlike(append([]expr.Expr{x}, list...)...)
 	return must(expr.NewIn(f.env, x, list, f.at(pos)))
 }
 

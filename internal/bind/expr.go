@@ -61,7 +61,8 @@ func (f *frame) node(e sql.Expr) expr.Expr {
 	case *sql.Case:
 		return f.caseExpr(e)
 	case *sql.Cast:
-		return must(expr.NewCast(f.env, f.expr(e.X), f.typeOf(e.Type), e.Try, f.at(pos)))
+		x, to := f.expr(e.X), f.typeOf(e.Type)
+		return must(expr.NewCast(f.env, f.want(x, to), to, e.Try, f.at(pos)))
 	case *sql.Interval:
 		return f.interval(e)
 	case *sql.Row:
@@ -87,7 +88,7 @@ func (f *frame) node(e sql.Expr) expr.Expr {
 		f.unsupported(pos, "* anywhere but in the select list or count(*)")
 	case *sql.Param:
 		if e.Value != nil {
-			return &expr.Const{Value: *e.Value, Literal: true}
+			return f.parameter(e)
 		}
 		f.unsupported(pos, "a parameter")
 	}
@@ -109,11 +110,12 @@ func identNames(idents []sql.Ident) []string {
 func text(s string) expr.Expr { return &expr.Const{Value: types.StringValue(s), Literal: true} }
 
 func (f *frame) call(name string, pos int, args ...expr.Expr) expr.Expr {
+	f.wantArguments(name, args)
 	return must(expr.NewCall(f.env, name, args, nil, f.at(pos)))
 }
 
 func (f *frame) cast(e expr.Expr, to types.Type, pos int) expr.Expr {
-	return must(expr.NewCast(f.env, e, to, false, f.at(pos)))
+	return must(expr.NewCast(f.env, f.want(e, to), to, false, f.at(pos)))
 }
 
 func (f *frame) subscript(x, index expr.Expr, pos int) expr.Expr {
@@ -161,7 +163,9 @@ func (f *frame) caseExpr(e *sql.Case) expr.Expr {
 		}
 		return expr.When{If: f.compare(expr.Eq, operand, f.expr(w.Cond), w.Cond.Pos()), Then: f.expr(w.Then)}
 	})
-	return must(expr.NewCase(f.env, whens, f.exprOr(e.Else, nil), f.at(e.Pos())))
+	otherwise := f.exprOr(e.Else, nil)
+	f.wantAlike(append(mapped(whens, func(w expr.When) expr.Expr { return w.Then }), otherwise)...)
+	return must(expr.NewCase(f.env, whens, otherwise, f.at(e.Pos())))
 }
 
 // function binds a call of any kind.
@@ -199,6 +203,7 @@ func (f *frame) function(call *sql.Call) expr.Expr {
 		names[len(args)] = arg.Name.Name
 		args = append(args, f.expr(arg.Value))
 	}
+	f.wantArguments(call.Name, args)
 	return must(expr.NewCall(f.env, call.Name, args, names, f.at(call.Pos())))
 }
 

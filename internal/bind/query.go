@@ -101,6 +101,7 @@ func (f *frame) rowCount(e sql.Expr, clause string, absent int64) int64 {
 	if e == nil {
 		return absent
 	}
+	wantOf(e, types.Long)
 	v := f.convert(f.constant(e, clause), types.Long, e.Pos())
 	if v.Null {
 		return absent

@@ -92,7 +92,7 @@ func (f *frame) quantified(e *sql.Quantified) expr.Expr {
 		}
 		return negatedIf(e.All, expr.NewOr(mapped(items, func(it expr.Expr) expr.Expr { return f.compare(op, x, it, pos) })...))
 	}
-	return negatedIf(e.All, f.anyElement(f.expr(e.Array), pos, func(element expr.Expr) expr.Expr { return f.compare(op, x, element, pos) }))
+	return negatedIf(e.All, f.anyElement(f.want(f.expr(e.Array), types.Array(x.Type())), pos, func(element expr.Expr) expr.Expr { return f.compare(op, x, element, pos) }))
 }
 
 func isSubquery(e sql.Expr) bool {

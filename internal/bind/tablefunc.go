@@ -116,7 +116,7 @@ func (f *frame) series(fn *sql.TableFunc, name string) relation {
 	}
 	values := make([]types.Value, len(args))
 	for i, arg := range args {
-		given := f.evaluate(arg, pos, name)
+		given := f.evaluate(f.want(arg, wanted[i]), pos, name)
 		values[i] = f.convert(given, wanted[i], pos)
 		if given.Type.IsNumeric() && !given.Null && types.Compare(given, f.convert(values[i], given.Type, pos)) != 0 {
 			f.invalid(pos, "%s takes whole numbers, not %s", fn.Name, given)

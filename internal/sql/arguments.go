@@ -2,6 +2,7 @@ package sql
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/fault"
@@ -12,6 +13,32 @@ import (
 type Argument struct {
 	Name  string
 	Value types.Value
+
+	// Wanted, if it points to the type of NULL, receives the type that the parameter's place calls for.
+	Wanted *types.Type
+}
+
+// Arguments returns an untyped NULL for each parameter of a statement, in order, without parsing it.
+func Arguments(text string) []Argument {
+	var args []Argument
+	named, blank := map[string]bool{}, types.NullOf(types.Null)
+	for l := (lexer{src: text}); len(args) < MaxParams; {
+		switch t := l.scan(); {
+		case t.kind == tokEnd:
+			return args
+		case t.kind != tokParam:
+		case t.text == "":
+			args = append(args, Argument{Value: blank})
+		case isDigit(t.text[0]):
+			for n, _ := strconv.Atoi(t.text); n <= MaxParams && len(args) < n; { // The parser reports a bad number.
+				args = append(args, Argument{Value: blank})
+			}
+		case !named[strings.ToLower(t.text)]:
+			named[strings.ToLower(t.text)] = true
+			args = append(args, Argument{Name: t.text, Value: blank})
+		}
+	}
+	return args
 }
 
 // ParseWith is Parse for a statement that is about to run. It gives each Param
@@ -42,7 +69,7 @@ func ParseWith(text string, args []Argument) (Statement, error) {
 		case param.Name == "" && args[i].Name != "":
 			return nil, fault.At(param.Pos(), fault.Validation, "parameter %d has no name, but its argument is named %q", param.Index, args[i].Name)
 		}
-		param.Value, used[i] = &args[i].Value, true
+		param.Value, param.Wanted, used[i] = &args[i].Value, args[i].Wanted, true
 	}
 	if i := slices.Index(used, false); i >= 0 {
 		return nil, fault.New(fault.Validation, "the statement has no parameter for argument %d", i+1)

@@ -51,7 +51,10 @@ type Param struct {
 	At
 	Index int
 	Name  string
-	Value *types.Value // Set by ParseWith.
+
+	// ParseWith sets these from the Argument.
+	Value  *types.Value
+	Wanted *types.Type
 }
 
 // ColumnRef is a dotted name: c, t.c, t.c.field.
@@ -234,7 +237,7 @@ type Field struct {
 //	FLOOR(x TO u), CEIL(x TO u)          date_trunc('u', x), date_ceil('u', x)
 //	TIMESTAMPADD(u, n, x), TIMESTAMPDIFF the same, with 'u'
 //	x AT TIME ZONE z                     timezone(z, x)
-//	s ~ p, s !~ p                        [NOT] regexp_full_match(s, p)
+//	s ~ p, s !~ p                        [NOT] regexp_matches(s, p)
 //	CURRENT_DATE, CURRENT_TIME, CURRENT_TIMESTAMP, LOCALTIME, LOCALTIMESTAMP
 //	                                     current_date() and so on
 type Call struct {
