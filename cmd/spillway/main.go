@@ -34,6 +34,7 @@ type commandLine struct {
 	Engine  engineFlags      `embed:""`
 	Query   queryCommand     `cmd:"" help:"Run SQL statements, separated by semicolons."`
 	Shell   shellCommand     `cmd:"" default:"withargs" help:"Run SQL interactively. This is the default on a terminal."`
+	Serve   serveCommand     `cmd:"" help:"Serve Pinot, PostgreSQL and Arrow Flight SQL clients."`
 }
 
 func main() { os.Exit(run(os.Args[1:])) }

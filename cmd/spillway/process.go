@@ -26,11 +26,14 @@ type engineFlags struct {
 	Config     string   `placeholder:"FILE" help:"Read settings from a Java-style properties file."`
 	Set        []string `placeholder:"KEY=VALUE" sep:"none" help:"Change one setting. Repeatable."`
 	CPUProfile string   `name:"cpu-profile" placeholder:"FILE" hidden:""`
+
+	drainTime time.Duration // How much longer than gracePeriod the command may take to stop.
 }
 
-// settings applies the file, then --set, then the other flags.
-func (f *engineFlags) settings() (cfg config.Config, err error) {
-	cfg = config.Default()
+func (f *engineFlags) settings() (config.Config, error) { return f.applyTo(config.Default()) }
+
+// applyTo applies the file, then --set, then the other flags.
+func (f *engineFlags) applyTo(cfg config.Config) (_ config.Config, err error) {
 	if f.Config != "" {
 		if err := cfg.Load(f.Config); err != nil {
 			return cfg, fmt.Errorf("--config: %w", err)
@@ -114,7 +117,7 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 		cancel(errInterrupted)
 		select {
 		case err = <-done:
-		case <-time.After(gracePeriod):
+		case <-time.After(gracePeriod + f.drainTime):
 			err = abandon()
 		}
 	}

@@ -8,6 +8,7 @@ package broker
 import (
 	"context"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -53,6 +54,7 @@ type Broker struct {
 	catalog *catalog.Catalog
 	server  Server
 	lastID  atomic.Uint64
+	registry
 }
 
 // New returns a broker that runs every stage on server.
@@ -99,6 +101,9 @@ func (s *statement) start() (err error) {
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
 	}
+	if err := s.enrol(); err != nil {
+		return err
+	}
 	if err := s.chargePlanning(); err != nil {
 		return err
 	}
@@ -115,9 +120,10 @@ func (s *statement) start() (err error) {
 	if err := s.settleOptions(parsed); err != nil {
 		return err
 	}
-	s.names = resolver{snapshot: s.catalog.Snapshot()}
+	s.nameForClient()
+	s.names = resolver{snapshot: s.catalog.Snapshot(), user: s.session.User}
 	s.cleanups = append(s.cleanups, s.names.snapshot.Close)
-	s.names.files = s.Files.Begin(s.ctx, s.opts.ScratchLimit)
+	s.names.files = s.opener().Begin(s.ctx, s.opts.ScratchLimit)
 	s.cleanups = append(s.cleanups, func() { s.result.Warnings = append(s.result.Warnings, s.names.files.Close()...) })
 	return s.run(parsed)
 }
@@ -162,9 +168,14 @@ func queryOf(parsed sql.Statement) *sql.Query {
 }
 
 func (s *statement) run(parsed sql.Statement) error {
+	if err := s.authorize(parsed); err != nil {
+		return err
+	}
 	switch parsed := parsed.(type) {
 	case *sql.Query:
-		s.result.RowsLimit = s.opts.RowsLimit
+		if s.result.RowsLimit = s.opts.RowsLimit; parsed.Limit == nil && s.opts.DefaultLimit > 0 {
+			parsed.Limit = &sql.Literal{At: parsed.At, Kind: sql.IntLit, Value: strconv.FormatInt(s.opts.DefaultLimit, 10)}
+		}
 		return s.query(parsed)
 	case *sql.Explain:
 		return s.explain(parsed)
@@ -205,6 +216,9 @@ func (s *statement) bind(q *sql.Query) (*plan.Query, error) {
 	s.result.Tables = s.names.used
 	if s.names.err != nil {
 		return nil, s.names.err
+	}
+	if s.names.hidden != nil && fault.CodeOf(err) == fault.NoTable {
+		return nil, fault.Locate(s.names.hidden, fault.PosOf(err))
 	}
 	return bound, err
 }

@@ -18,6 +18,9 @@ func (s *statement) copyTo(c *sql.CopyTo) error {
 	if target.Null || target.Type.Kind != types.KindString {
 		return fault.At(c.Target.Pos(), fault.Validation, "the target of COPY TO must be a string")
 	}
+	if err := s.checkPath(string(target.Raw)); err != nil {
+		return fault.Locate(err, c.Target.Pos())
+	}
 	planned, err := s.plan(c.Query)
 	if err != nil {
 		return err
@@ -26,7 +29,7 @@ func (s *statement) copyTo(c *sql.CopyTo) error {
 	for i, name := range result.UniqueNames(planned.Names) {
 		columns[i] = types.Field{Name: name, Type: planned.Output[i].Of}
 	}
-	w, err := export.Open(s.ctx, nil, string(target.Raw), columns, c.Options)
+	w, err := export.Open(s.ctx, s.Files.Blobs, string(target.Raw), columns, c.Options)
 	if err != nil {
 		return fault.Locate(err, c.Target.Pos())
 	}

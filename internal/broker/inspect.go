@@ -46,6 +46,7 @@ func (s *statement) explain(e *sql.Explain) error {
 
 // analyze runs a statement to its end, and drops its rows.
 func (s *statement) analyze(parsed sql.Statement) (*opstats.Node, error) {
+	s.opts.Cursor = false
 	if err := s.run(parsed); err != nil {
 		return nil, err
 	}

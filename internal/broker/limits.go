@@ -47,6 +47,9 @@ func inWord(c byte) bool {
 // chargePlanning draws from the pool what a large statement takes beyond its part of the heap's allowance.
 func (s *statement) chargePlanning() error {
 	needed, free := planningBytes(s.text), s.cfg.HeapAllowance()/4
+	if s.session.Protocol != "" {
+		free = 128 << 10 // Every connection may have a statement.
+	}
 	if needed <= free || len(s.text) > sql.MaxStatementBytes { // The parser refuses those unread.
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/fault"
@@ -20,6 +21,9 @@ type resolver struct {
 	used     []string
 	err      error // Why a table that exists was reported missing.
 
+	user   *auth.User
+	hidden error // Why the user may not use the name last looked up, whether or not it exists.
+
 	changed   bind.Relation // What changedTable stands for.
 	typesOnly bool          // No rows will be read.
 }
@@ -30,7 +34,7 @@ func (r *resolver) Lookup(name string) (bind.Relation, bool) {
 		return r.changed, true
 	}
 	found, ok := r.snapshot.Lookup(name)
-	if !ok {
+	if r.hidden = r.user.Check(auth.Read, name); !ok || r.hidden != nil || !r.user.Sees(found.Name) {
 		table := r.information(name)
 		return bind.Relation{Name: name, Table: table}, table != nil
 	}
@@ -51,9 +55,12 @@ func (r *resolver) hasUsed(name string) bool {
 	return slices.ContainsFunc(r.used, func(used string) bool { return strings.EqualFold(used, name) })
 }
 
-func (r *resolver) Names() []string { return r.snapshot.Names() }
+func (r *resolver) Names() []string {
+	return slices.DeleteFunc(r.snapshot.Names(), func(name string) bool { return !r.user.Sees(name) })
+}
 
 func (r *resolver) OpenFiles(reader string, patterns []string, options map[string]types.Value) (format.Table, error) {
+	r.hidden = nil
 	return r.files.Open(reader, patterns, options)
 }
 

@@ -17,8 +17,10 @@ type Code int
 const (
 	Syntax        Code = 150 // The text is not SQL.
 	Runtime       Code = 160 // A value could not be computed: overflow, a failed cast.
+	Denied        Code = 180 // The user may not do that.
 	NoTable       Code = 190 // No such table, view or file.
 	Execution     Code = 200 // Reading or writing failed: a damaged file, an I/O error.
+	ShuttingDown  Code = 210
 	ServerFull    Code = 211 // Too many queries are waiting already.
 	ResourceLimit Code = 245 // A limit on memory, disk, rows or groups was reached.
 	Timeout       Code = 250
@@ -27,6 +29,8 @@ const (
 	Validation    Code = 700 // The SQL parses but means nothing: types, options, grouping.
 	UnknownColumn Code = 710
 	Unsupported   Code = 720 // Valid SQL that Spillway does not run.
+
+	Unauthenticated Code = 401 // Credentials are missing or wrong. No query fails so, and Pinot has only the HTTP status.
 )
 
 // NoPos is the position of an error that no part of the SQL text caused.

@@ -95,9 +95,8 @@ func (w jsonWriter) nested(t types.Type, items types.Items) {
 			i++
 		}
 		raw, null := items.At(i)
-		if w.value(t.Item(i), raw, null); len(w.buf) >= flushBytes {
-			w.flush()
-		}
+		w.value(t.Item(i), raw, null)
+		w.flushIfFull()
 	}
 	w.put(brackets[1:])
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/spillway-db/spillway/internal/types"
 )
 
+// BrokerID names the broker in its responses.
+const BrokerID = "spillway"
+
 // newResultTable writes the start of a Pinot broker's response, and leaves its array of rows open for appendOutcome.
 func newResultTable(p *Printer) encoder {
 	var typeNames []string
@@ -50,7 +53,7 @@ func pinotType(t types.Type) string {
 
 // absentCounters are fields that Pinot's clients expect, of things that Spillway does not do or count.
 const absentCounters = `,"numGroupsWarningLimitReached":false,"groupsTrimmed":false,"mseLiteLeafStageLimitReached":false` +
-	`,"clientRequestId":null,"pools":[],"rlsFiltersApplied":false,"brokerReduceTimeMs":0,"minConsumingFreshnessTimeMs":0` +
+	`,"pools":[],"rlsFiltersApplied":false,"brokerReduceTimeMs":0,"minConsumingFreshnessTimeMs":0` +
 	`,"totalDocs":0,"numEntriesScannedInFilter":0,"numEntriesScannedPostFilter":0` +
 	`,"numSegmentsQueried":0,"numSegmentsProcessed":0,"numSegmentsMatched":0` +
 	`,"numConsumingSegmentsQueried":0,"numConsumingSegmentsProcessed":0,"numConsumingSegmentsMatched":0` +
@@ -74,14 +77,24 @@ func (p *Printer) appendOutcome() {
 	}
 	p.put("]")
 	p.put(`,"warnings":` + quoteAll(r.Warnings))
+	elapsed := r.Elapsed()
+	if p.page != nil {
+		p.appendPage(rows)
+		rows, elapsed = p.page.Of.Rows(), p.page.Of.whole.Elapsed()
+	}
 	p.number("numRowsResultSet", rows)
 	if r.Affected != nil {
 		p.number("numRowsAffected", *r.Affected)
 	}
 	p.flag("partialResult", r.Err() != nil || len(r.LimitsReached()) > 0)
-	p.number("timeUsedMs", r.Elapsed().Milliseconds())
-	p.number("timeUsedUs", r.Elapsed().Microseconds())
-	p.put(`,"requestId":"` + strconv.FormatUint(r.ID, 10) + `","brokerId":"spillway","tablesQueried":` + quoteAll(r.Tables))
+	p.number("timeUsedMs", elapsed.Milliseconds())
+	p.number("timeUsedUs", elapsed.Microseconds())
+	p.put(`,"requestId":"` + strconv.FormatUint(r.ID, 10) + `","brokerId":"` + BrokerID + `","tablesQueried":` + quoteAll(r.Tables))
+	if p.put(`,"clientRequestId":`); r.ClientID == "" {
+		p.put("null")
+	} else {
+		p.put(quote(r.ClientID))
+	}
 	for _, counter := range nodeCounters {
 		if counter.flag && counter.inResponse {
 			p.flag(counter.name, r.Stats.Total(counter.key) > 0)
@@ -94,6 +107,8 @@ func (p *Printer) appendOutcome() {
 	servers := int64(0)
 	if r.Stats != nil {
 		servers = 1
+	}
+	if r.Stats != nil && p.page == nil {
 		p.put(`,"stageStats":`)
 		p.appendStats(r.Stats)
 	}
@@ -130,6 +145,8 @@ var nodeCounters = []struct {
 	{opstats.PeakMemory, "peakMemoryBytes", false, false},
 	{opstats.ScannedRows, "numDocsScanned", false, false},
 	{opstats.PrunedBlocks, "numRowGroupsPruned", false, false},
+	{opstats.ProducerWaitNanos, "producerWaitNs", false, false},
+	{opstats.ConsumerWaitNanos, "consumerWaitNs", false, false},
 	{opstats.NumGroups, "numGroups", false, true},
 	{opstats.NumGroupsLimitReached, "numGroupsLimitReached", true, true},
 	{opstats.MaxRowsInJoin, "maxRowsInJoin", false, true},

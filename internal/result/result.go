@@ -59,6 +59,8 @@ type Result struct {
 	Tables  []string      // The tables and views that the statement named.
 	Prose   bool          // The rows are lines for people to read, as a plan's are.
 
+	ClientID string // The name that the client gave the statement, if any.
+
 	// Affected is how many rows the statement wrote or changed. It is nil for other statements.
 	Affected *int64
 
@@ -85,12 +87,19 @@ func (r *Result) Next(ctx context.Context) *vector.Batch {
 		switch {
 		case b == nil || err != nil:
 			r.End(err)
-		case r.RowsLimit > 0 && r.rows+int64(b.Rows) > r.RowsLimit:
-			r.End(fault.New(fault.ResourceLimit, "the result has more than %d rows (numRowsProducedLimit)", r.RowsLimit))
+		case r.checkRows(r.rows+int64(b.Rows)) != nil:
+			r.End(r.checkRows(r.rows + int64(b.Rows)))
 		case b.Rows > 0:
 			r.rows += int64(b.Rows)
 			return b
 		}
+	}
+	return nil
+}
+
+func (r *Result) checkRows(rows int64) error {
+	if r.RowsLimit > 0 && rows > r.RowsLimit {
+		return fault.New(fault.ResourceLimit, "the result has more than %d rows (numRowsProducedLimit)", r.RowsLimit)
 	}
 	return nil
 }
@@ -128,6 +137,9 @@ func (r *Result) End(err error) {
 
 // Close gives up any rows that are left. Calling it again is harmless.
 func (r *Result) Close() { r.End(nil) }
+
+// Ended reports whether the outcome is known.
+func (r *Result) Ended() bool { return r.ended }
 
 // Err returns the statement's failure, if it has had one.
 func (r *Result) Err() error { return r.err }
@@ -179,24 +191,27 @@ func (r *Result) SetText(names []string, rows [][]string) {
 
 type textSource struct {
 	rows  [][]string
+	next  int
 	batch *vector.Batch
 }
 
 func (s *textSource) Next(context.Context) (*vector.Batch, error) {
-	if len(s.rows) == 0 {
+	if s.next >= len(s.rows) {
 		return nil, nil
 	}
-	s.batch.Reset(min(len(s.rows), vector.MaxRows))
-	for i, row := range s.rows[:s.batch.Rows] {
+	s.batch.Reset(min(len(s.rows)-s.next, vector.MaxRows))
+	for i, row := range s.rows[s.next:][:s.batch.Rows] {
 		for c, text := range row {
 			s.batch.Cols[c].SetRaw(i, []byte(text))
 		}
 	}
-	s.rows = s.rows[s.batch.Rows:]
+	s.next += s.batch.Rows
 	return s.batch, nil
 }
 
-func (*textSource) Close() {}
+func (s *textSource) Await(context.Context) (int64, error) { return int64(len(s.rows)), nil }
+func (s *textSource) SeekRow(row int64)                    { s.next = int(row) }
+func (*textSource) Close()                                 {}
 
 // UniqueNames returns names with a number added to each that repeats an earlier one in any case.
 func UniqueNames(names []string) []string {

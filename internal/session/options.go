@@ -18,6 +18,8 @@ type Options struct {
 	Pinot           bool // The pinot dialect, rather than standard.
 	IntegerDivision bool
 	Timeout         time.Duration
+	ClientQueryID   string // A name to cancel the query by.
+	DefaultLimit    int64
 
 	MemoryLimit  int64
 	ScratchLimit int64 // Zero forbids disk; no limit is scratch.NoLimit.
@@ -59,6 +61,19 @@ var options = []*option{
 	define("timeoutMs", func(o *Options, s string) error {
 		ms, err := positive(s)
 		o.Timeout = time.Duration(min(ms, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
+		return err
+	}),
+	define("clientQueryId", func(o *Options, s string) error {
+		if o.ClientQueryID = s; len(s) > 256 {
+			return errors.New("at most 256 bytes")
+		}
+		return nil
+	}),
+	define("useMultistageEngine", func(o *Options, s string) error {
+		multistage, err := config.ParseBool(s)
+		if multistage {
+			o.DefaultLimit = 0
+		}
 		return err
 	}),
 	define("queryMemoryLimit", func(o *Options, s string) (err error) {
@@ -103,9 +118,8 @@ var options = []*option{
 	define("maxRowsInWindow", func(o *Options, s string) (err error) { o.MaxRowsInWindow, err = positive(s); return }),
 	define("windowOverflowMode", func(o *Options, s string) (err error) { o.BreakOnWindowOverflow, err = breaks(s); return }),
 
-	// The operator's gate overwrites the first; there is one engine, and NULL is always handled.
+	// The operator's gate overwrites the first; NULL is always handled.
 	define("mseAggregationSpillEnabled", checkBool),
-	define("useMultistageEngine", checkBool),
 	define("enableNullHandling", checkBool),
 	define("TimeZone", func(_ *Options, s string) error {
 		if !strings.EqualFold(s, "UTC") {

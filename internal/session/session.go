@@ -8,8 +8,10 @@ package session
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
+	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/scratch"
@@ -21,15 +23,34 @@ type Session struct {
 	// Cursor is set by a front end that will read each result as a result.Stored.
 	Cursor bool
 
+	// Protocol names the way that the client came over the network, and is empty for
+	// a local one. SQL from the network is held to User's tables and to the allowed files.
+	Protocol string
+	User     *auth.User // Nil may do anything.
+	ReadOnly bool       // Statements that change anything are refused.
+
+	// DefaultLimit, if above zero, is the LIMIT of a query that has none, unless it asks for the multi-stage engine.
+	DefaultLimit int64
+
 	values map[*option]string
+	pinned []*option
+}
+
+// Remote returns the session of a client on the network.
+func Remote(protocol string, user *auth.User) *Session {
+	return &Session{Protocol: protocol, User: user}
 }
 
 // Clone returns a session with the same options, which changes independently.
-func (s *Session) Clone() *Session { return &Session{Cursor: s.Cursor, values: maps.Clone(s.values)} }
+func (s *Session) Clone() *Session {
+	clone := *s
+	clone.values = maps.Clone(s.values)
+	return &clone
+}
 
 // Options returns the options in force.
 func (s *Session) Options() Options {
-	o := Options{ScratchLimit: scratch.NoLimit, SpoolMemory: EnginesChoice, SpoolDisk: EnginesChoice, Cursor: s.Cursor}
+	o := Options{ScratchLimit: scratch.NoLimit, SpoolMemory: EnginesChoice, SpoolDisk: EnginesChoice, Cursor: s.Cursor, DefaultLimit: s.DefaultLimit}
 	for _, opt := range options {
 		if value, ok := s.values[opt]; ok {
 			_ = opt.apply(&o, value) // Set has checked it.
@@ -53,8 +74,28 @@ func (s *Session) Set(name, value string) error {
 	if s.values == nil {
 		s.values = map[*option]string{}
 	}
-	s.values[opt] = value
+	if !slices.Contains(s.pinned, opt) {
+		s.values[opt] = value
+	}
 	return nil
+}
+
+// Pin gives an option a value that Set does not change, for a protocol in which SET outranks OPTION(...).
+func (s *Session) Pin(name, value string) error {
+	opt := lookup(name)
+	s.pinned = slices.DeleteFunc(slices.Clone(s.pinned), func(other *option) bool { return other == opt })
+	err := s.Set(name, value)
+	s.pinned = append(s.pinned, opt)
+	return err
+}
+
+// Values yields the name and the value of each option that has been set, the dialect first.
+func (s *Session) Values(yield func(name, value string) bool) {
+	for _, opt := range options {
+		if value, ok := s.values[opt]; ok && !yield(opt.names[0], value) {
+			return
+		}
+	}
 }
 
 // Reset gives an option its default again.

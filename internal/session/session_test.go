@@ -44,6 +44,9 @@ func TestMalformedValuesFailInBothDialects(t *testing.T) {
 		before := s.Options()
 		for _, opt := range options {
 			for _, name := range opt.names {
+				if name == "clientQueryId" { // Any text will do.
+					continue
+				}
 				for _, value := range []string{"", "nonsense", "-2", "1.5", "99999999999999999999"} {
 					if err := s.Set(name, value); err == nil || !strings.Contains(err.Error(), name+" must be") {
 						t.Errorf("%s: %s = %q gave %v", dialect, name, value, err)
@@ -59,10 +62,10 @@ func TestMalformedValuesFailInBothDialects(t *testing.T) {
 
 func TestStandardRefusesWhatWouldDoNothing(t *testing.T) {
 	for name, want := range map[string]string{
-		"num_group_limit":   `did you mean "numGroupsLimit"`,
-		"memory_limit":      "--memory",
-		scratch.KeyEnabled:  "only the operator",
-		"streamStats": "not supported",
+		"num_group_limit":  `did you mean "numGroupsLimit"`,
+		"memory_limit":     "--memory",
+		scratch.KeyEnabled: "only the operator",
+		"streamStats":      "not supported",
 	} {
 		if err := new(Session).Set(name, "true"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)

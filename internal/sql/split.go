@@ -1,5 +1,10 @@
 package sql
 
+import (
+	"iter"
+	"slices"
+)
+
 // Piece is one statement of a script, from its first token to its last.
 type Piece struct {
 	Text   string
@@ -9,8 +14,14 @@ type Piece struct {
 // Split cuts a script at each semicolon outside strings, quoted names and
 // comments, and drops the empty pieces. It never fails: an unterminated string
 // runs to the end, and is reported when its piece is parsed.
-func Split(text string) []Piece {
-	var pieces []Piece
+func Split(text string) []Piece { return slices.Collect(Pieces(text)) }
+
+// Pieces is Split, one piece at a time.
+func Pieces(text string) iter.Seq[Piece] {
+	return func(yield func(Piece) bool) { split(text, yield) }
+}
+
+func split(text string, yield func(Piece) bool) {
 	var piece span
 	for l := (lexer{src: text}); ; {
 		t := l.scan()
@@ -22,11 +33,13 @@ func Split(text string) []Piece {
 			continue
 		}
 		if piece.end > 0 {
-			pieces = append(pieces, Piece{Text: text[piece.pos:piece.end], Offset: piece.pos})
+			if !yield(Piece{Text: text[piece.pos:piece.end], Offset: piece.pos}) {
+				return
+			}
 			piece = span{}
 		}
 		if t.kind == tokEnd {
-			return pieces
+			return
 		}
 	}
 }

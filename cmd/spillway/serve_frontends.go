@@ -1,0 +1,28 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spillway-db/spillway/internal/frontend/httpapi"
+	"github.com/spillway-db/spillway/internal/frontend/listen"
+)
+
+// A frontEnd speaks one protocol.
+type frontEnd interface {
+	// Serve returns nil after Shutdown.
+	Serve(l *listen.Listener) error
+
+	// Shutdown stops accepting, lets work finish until ctx ends, and then closes every connection and result.
+	Shutdown(ctx context.Context) error
+}
+
+// frontEnds lists the protocols of serve, each under the name of its flag.
+var frontEnds = []struct {
+	name    string
+	address func(*serveCommand) string
+	start   func(*node) frontEnd
+}{
+	{"http", func(c *serveCommand) string { return c.HTTP }, func(n *node) frontEnd {
+		return httpapi.NewServer(n.api, httpapi.Options{Config: n.cfg, Users: n.users, Log: n.log})
+	}},
+}

@@ -1,0 +1,80 @@
+package httpapi
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/spillway-db/spillway/internal/broker"
+	"github.com/spillway-db/spillway/internal/config"
+)
+
+// Broker is the broker's routes. It expects requests that have come through a Server.
+type Broker struct {
+	*http.ServeMux
+	broker  *broker.Broker
+	cfg     config.Config
+	cursors cursorStore
+	bodies  *semaphore.Weighted // The heap that large requests may take together.
+}
+
+// NewBroker returns the routes of b. More may be added before the first request.
+func NewBroker(b *broker.Broker, cfg config.Config) *Broker {
+	api := &Broker{ServeMux: http.NewServeMux(), broker: b, cfg: cfg, bodies: semaphore.NewWeighted(heapPerBodyByte * cfg.MaxRequestBytes())}
+	api.cursors.byID, api.cursors.places = map[uint64]*cursor{}, map[string]int{}
+	for pattern, handler := range map[string]http.HandlerFunc{
+		"GET /query/sql":     api.Query,
+		"POST /query/sql":    api.Query,
+		"GET /query":         api.Query,
+		"POST /query":        api.Query,
+		"GET /queries":       api.running,
+		"DELETE /query/{id}": api.Cancel,
+
+		"GET /responseStore":              api.listCursors,
+		"DELETE /responseStore":           api.deleteExpired,
+		"GET /responseStore/{id}/results": api.onCursor(api.readCursor),
+		"GET /responseStore/{id}":         api.onCursor(describeCursor),
+		"DELETE /responseStore/{id}":      api.onCursor(api.deleteCursor),
+		"GET /responseStore/{id}/{$}":     api.onCursor(describeCursor), // As the Java client spells them.
+		"DELETE /responseStore/{id}/{$}":  api.onCursor(api.deleteCursor),
+
+		"/": func(w http.ResponseWriter, r *http.Request) {
+			Fail(w, http.StatusNotFound, fmt.Sprintf("the broker has no route %s %.200s", r.Method, r.URL.Path))
+		},
+	} {
+		api.Handle(pattern, handler)
+	}
+	return api
+}
+
+func (b *Broker) running(w http.ResponseWriter, r *http.Request) {
+	const shownBytes = 4 << 10
+	running := b.broker.Running(UserOf(r))
+	for id, text := range running {
+		if len(text) > shownBytes {
+			running[id] = text[:shownBytes] + "..."
+		}
+	}
+	WriteJSON(w, http.StatusOK, running)
+}
+
+// Cancel cancels the query of the path value "id", which with ?client=true is a clientQueryId.
+func (b *Broker) Cancel(w http.ResponseWriter, r *http.Request) {
+	name, found := r.PathValue("id"), false
+	if strings.EqualFold(r.URL.Query().Get("client"), "true") {
+		found = b.broker.CancelClient(UserOf(r), name)
+	} else if id, err := strconv.ParseUint(name, 10, 64); err == nil {
+		found = b.broker.Cancel(UserOf(r), id)
+	} else {
+		Fail(w, http.StatusBadRequest, fmt.Sprintf("the request id %.100q is not a number; for a clientQueryId, add ?client=true", name))
+		return
+	}
+	if !found {
+		Fail(w, http.StatusNotFound, fmt.Sprintf("you have no running query %.100q", name))
+		return
+	}
+	WriteText(w, "Cancelled query: "+name)
+}
