@@ -55,7 +55,7 @@ func (q *Query) Drive(source Source, out *Pipe) error {
 
 // compute runs f with a token, and turns its panics into errors.
 func (q *Query) compute(f func() error) (err error) {
-	q.scheduler.acquire()
+	q.acquire()
 	defer q.scheduler.release()
 	defer Recover(&err)
 	defer memory.Catch(&err)
@@ -111,7 +111,9 @@ func (w *wave) run(workers int) error {
 	}
 	w.attempt(func() error { return w.work(parallel) })
 	group.Wait()
-	w.attempt(func() error { return w.finish(serial, nil) })
+	if serial != nil {
+		w.attempt(func() error { return w.finish(serial, nil) })
+	}
 	return w.stopAt(0)
 }
 
@@ -229,7 +231,7 @@ func (m *meter) Push(b *vector.Batch) error {
 	}
 	on := m.task.worker
 	if on.since-on.yielded > timeSlice {
-		m.task.Block(func(context.Context) {})
+		m.task.yield()
 	}
 	if err := on.wave.stopAt(m.task.place); err != nil {
 		return err

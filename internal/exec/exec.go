@@ -16,6 +16,7 @@ package exec
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/opstats"
@@ -135,6 +136,7 @@ type Query struct {
 	Ctx context.Context
 
 	scheduler *Scheduler
+	slices    atomic.Int64 // Of time, that its workers have used up.
 	grant     *memory.Grant
 	admitted  int64 // The grant's size at admission.
 	held      int64 // By the holdings in use.

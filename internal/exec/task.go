@@ -10,23 +10,6 @@ import (
 	"github.com/spillway-db/spillway/internal/opstats"
 )
 
-// timeSlice is how long a worker keeps its token before it offers it to others.
-const timeSlice = 2 * time.Millisecond
-
-// Scheduler bounds the workers that compute at once, over all of an engine's
-// queries. Tokens go round in the order asked, so a short query overtakes a long one.
-type Scheduler struct {
-	running chan struct{}
-}
-
-// NewScheduler returns a scheduler with a token for each thread.
-func NewScheduler(threads int) *Scheduler {
-	return &Scheduler{make(chan struct{}, max(threads, 1))}
-}
-
-func (s *Scheduler) acquire() { s.running <- struct{}{} }
-func (s *Scheduler) release() { <-s.running }
-
 var epoch = time.Now()
 
 // worker is what the tasks of one chain of consumers share.
@@ -68,9 +51,14 @@ type Task struct {
 func (t *Task) Check() error {
 	w := t.worker
 	if time.Since(epoch)-w.yielded > timeSlice {
-		t.Block(func(context.Context) {})
+		t.yield()
 	}
 	return w.wave.stopAt(t.place + 1)
+}
+
+func (t *Task) yield() {
+	t.slices.Add(1)
+	t.Block(func(context.Context) {})
 }
 
 // Block calls wait without holding a token. wait must return once its context ends.
@@ -79,7 +67,7 @@ func (t *Task) Block(wait func(ctx context.Context)) {
 	current := w.switchTo(nil)
 	t.scheduler.release()
 	defer func() {
-		t.scheduler.acquire()
+		t.acquire()
 		w.switchTo(current)
 		w.yielded = w.since
 	}()
