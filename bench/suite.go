@@ -53,6 +53,8 @@ var suites = []suite{
 	{name: "wide", generate: generateWide, queries: embedded("wide.sql"), memory: "128MB", cold: true},
 	{name: "widejoin", generate: generateWideJoin, queries: wideJoinQuery, memory: "128MB", cold: true},
 	{name: "csv", queries: embedded("csv.sql")},
+	{name: "files", queries: embedded("files.sql")},
+	{name: "json", generate: generateJSON, queries: embedded("json.sql")},
 }
 
 func findSuite(name string) (suite, error) {
@@ -63,7 +65,7 @@ func findSuite(name string) (suite, error) {
 		}
 		names = append(names, s.name)
 	}
-	return suite{}, fmt.Errorf("no suite %q; there are %s", name, strings.Join(names, ", "))
+	return suite{}, fmt.Errorf("no suite %q; there are %s", name, strings.Join(append(names, loadSuite), ", "))
 }
 
 func cacheFlag(flags *flag.FlagSet) *string {
@@ -98,19 +100,19 @@ func (s suite) load(ctx context.Context, cache string, scale float64) (workload,
 	return workload{dir, splitStatements(string(views)), parseQueries(string(queries))}, errors.Join(viewErr, queryErr)
 }
 
-// publicViews names the public CSV files that lie beside the checkout.
+// publicViews names the public files that lie beside the checkout.
 func publicViews() ([]string, error) {
 	root, err := checkoutRoot()
 	if err != nil {
 		return nil, err
 	}
 	var views []string
-	for _, name := range []string{"birdstrikes", "airports", "seattle-weather"} {
-		path := filepath.Join(root, "..", "shared", "data", "public", name+".csv")
+	for _, name := range []string{"birdstrikes.csv", "airports.csv", "seattle-weather.csv", "flights-20k.json", "earthquakes.json"} {
+		path := filepath.Join(root, "..", "shared", "data", "public", name)
 		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("the csv suite needs files of vega-datasets: %w", err)
+			return nil, fmt.Errorf("this suite needs files of vega-datasets: %w", err)
 		}
-		views = append(views, createView(strings.ReplaceAll(name, "-", "_"), path))
+		views = append(views, createView(strings.ReplaceAll(strings.TrimSuffix(name, filepath.Ext(name)), "-", "_"), path))
 	}
 	return views, nil
 }

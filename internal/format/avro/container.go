@@ -179,7 +179,7 @@ func (c *container) blockHeader() (b block, ok bool, err error) {
 	size, err := c.long()
 	switch {
 	case err != nil:
-	case b.rows < 0 || size < 0 || b.rows > MaxBlockBytes:
+	case b.rows < 0 || size < 0:
 		err = damage("a block claims %d rows in %d bytes", b.rows, size)
 	case c.stream.Plain && size > c.stream.File.Size-c.stream.Offset:
 		err = errTruncated

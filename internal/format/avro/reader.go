@@ -7,6 +7,9 @@ import (
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
+// maxEmptyRows bounds the rows of a block that take no bytes, as rows of nothing but the type null do.
+const maxEmptyRows = 1 << 16
+
 // reader decompresses a few blocks at a time, so that small ones still fill a window.
 type reader struct {
 	cursor
@@ -73,9 +76,12 @@ func (r *reader) enter(h header) {
 func (r *reader) inflate() error {
 	data := &r.inflater.data
 	for data.Reset(); len(r.blocks) > 0 && data.Len() < r.morselBytes; r.blocks = r.blocks[1:] {
-		b := r.blocks[0]
+		b, start := r.blocks[0], data.Len()
 		if err := codecs[r.codec](&r.inflater, r.stored[:b.size]); err != nil {
 			return err
+		}
+		if b.rows > int64(data.Len()-start)+maxEmptyRows {
+			return damage("a block claims %d rows in %d bytes", b.rows, data.Len()-start)
 		}
 		r.stored, r.ready = r.stored[b.size:], append(r.ready, block{rows: b.rows, size: data.Len()})
 	}

@@ -10,6 +10,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/spillway-db/spillway/internal/format/source"
+	"github.com/spillway-db/spillway/internal/format/source/sourcetest"
 )
 
 func gzipped(text string) string {
@@ -161,6 +164,10 @@ func TestBadInput(t *testing.T) {
 		{"a,b\n1,\"open\n2,\"x\"\n", nil, []string{"line 2", "field 2", "after its closing quote"}},
 		{"sep=,\na,b\r1,caf\xe9\r", nil, []string{"line 3", "field 2", `caf\xe9`, "encoding='windows-1252'"}},
 		{"a,b\n1,01/02/2024\n", nil, []string{"line 2", "01/02/2024", "dateformat='%d/%m/%Y'"}},
+		{"a\tb\n1.200\t1.234,75\n", nil, []string{"line 2", "1.200", "thousands='.'"}},
+		{"\xff\xfea\x00\n\x00\x00\xd8\n\x00", nil, []string{"line 2", "not valid UTF-16"}},
+		{"\xff\xfea\x00\n\x00b", nil, []string{"line 2", "not valid UTF-16"}},
+		{"a,b\n1,\"open\n2,3\n4,5\n", opts{"ignore_errors": true}, []string{"line 2", "never closed"}},
 		{"a;b\n12;x\n1.234;y\n", nil, []string{"line 3", "1.234", "thousands='.'"}},
 		{"a,b,c\n1,2\n3,4\n", nil, []string{"line 2", "expected 3"}},
 		{"a,b\n1,2,3\n4,5,6\n", nil, []string{"line 2", "expected 2"}},
@@ -176,7 +183,7 @@ func TestBadInput(t *testing.T) {
 		{"PK\x03\x04", nil, []string{"spreadsheet"}},
 		{rows, opts{"columns": [][2]string{{"a", "INT"}}}, []string{"header", "has 2"}},
 		{rows, opts{"delimm": ","}, []string{`did you mean "delim"`}},
-		{rows, opts{"ignore_errors": true}, []string{"not supported"}},
+		{rows, opts{"store_rejects": true}, []string{"not supported"}},
 		{rows, opts{"delim": "::"}, []string{"one ASCII character"}},
 		{rows, opts{"delim": ",", "sep": ","}, []string{"not both"}},
 		{rows, opts{"encoding": "ebcdic"}, []string{"code page"}},
@@ -198,7 +205,7 @@ func TestSampleLooksBeyondTheStart(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, rows := schema(table), table.Rows(); got != "a DOUBLE" || rows < 500_000 || rows > 550_000 {
+		if got, rows := sourcetest.Schema(table), table.Rows(); got != "a DOUBLE" || rows < 500_000 || rows > 550_000 {
 			t.Errorf("got %s and about %d rows", got, rows)
 		}
 	}
@@ -228,7 +235,7 @@ func TestPublicFilesHaveDuckDBsTypes(t *testing.T) {
 		"birdstrikes.csv":     {"STRING STRING STRING DATE STRING STRING STRING STRING STRING STRING LONG LONG LONG LONG ", 10000},
 		"seattle-weather.csv": {"DATE DOUBLE DOUBLE DOUBLE DOUBLE STRING ", 1461},
 	} {
-		table, err := Open([]string{filepath.Join(dir, name)}, nil)
+		table, err := Open(source.Env{Context: t.Context()}, sourcetest.Find(t, filepath.Join(dir, name)), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -236,7 +243,7 @@ func TestPublicFilesHaveDuckDBsTypes(t *testing.T) {
 		for _, f := range table.Fields() {
 			got.WriteString(f.Type.String() + " ")
 		}
-		if rows, err := readRows(table, nil); got.String() != want.types || len(rows) != want.rows || err != nil {
+		if rows, err := sourcetest.Rows(table, nil); got.String() != want.types || len(rows) != want.rows || err != nil {
 			t.Errorf("%s: got %s, %d rows, %v", name, &got, len(rows), err)
 		}
 	}

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 
@@ -26,6 +27,7 @@ type reader struct {
 	selected    []record
 	spans       []span
 	vectors     []*vector.Vector
+	caution     int                              // Windows are halved this often, so that frequent flaws do not have the same text split again and again.
 	keepEscapes bool                             // While set, gather leaves the text as it is, and so can be repeated.
 	trials      map[types.Storage]*vector.Vector // Where ignore_errors tries the columns.
 }
@@ -78,7 +80,7 @@ func (r *reader) advance() (rows int, err error) {
 		if r.window = 0; len(r.block.Data) == 0 {
 			return 0, nil
 		}
-		if r.window, err = r.splitRecords(len(r.room), lenient); err != nil {
+		if r.window, err = r.splitRecords(len(r.room)>>r.caution, lenient); err != nil {
 			return 0, err
 		}
 		if err := r.keepRows(); err != nil {
@@ -100,8 +102,10 @@ func (r *reader) splitRecords(most int, lenient bool) (int, error) {
 	bad, flaw := r.firstFlaw(size)
 	switch {
 	case flaw == nil:
+		r.caution = max(r.caution-1, 0)
 		return size, nil
 	case lenient:
+		r.caution = max(bits.Len(uint(len(r.room)))-2, 0)
 		return r.skipFlawed(bad, flaw)
 	}
 	return 0, flaw

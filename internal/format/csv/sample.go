@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,6 +58,7 @@ type evidence struct {
 	values, bytes int
 	first         byte // The first value's first byte.
 	varied        bool // Some value is more than that byte.
+	pointsGroup   bool // A value like 1.234,5 made it text.
 }
 
 type sample struct {
@@ -149,6 +151,8 @@ func (s *sample) probe(r *reader, text *source.Stream, offset int64) {
 	_ = s.readBlock(r)
 }
 
+var groupedByPoints = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+,\d+$`)
+
 func (e *evidence) add(o *options, data []byte, spans []span) {
 	for _, s := range spans {
 		if e.bytes += int(s.to - s.from); e.fit == 0 {
@@ -157,6 +161,7 @@ func (e *evidence) add(o *options, data []byte, spans []span) {
 		if text := bytes.TrimSpace(data[s.from:s.to]); len(text) > 0 {
 			e.first = cmp.Or(e.first, text[0])
 			e.fit, e.values, e.varied = o.fitOf(text, e.fit), e.values+1, e.varied || len(text) > 1 || text[0] != e.first
+			e.pointsGroup = e.fit == 0 && groupedByPoints.Match(text)
 		}
 	}
 }
@@ -165,7 +170,9 @@ func (e *evidence) add(o *options, data []byte, spans []span) {
 // separator or the order of day and month open, the other columns may settle it.
 func (s *sample) chooseTypes() {
 	var proved fit
+	pointsMayGroup := s.delim == ';' // Semicolons come from countries where 1.234 is above a thousand.
 	for _, e := range s.seen {
+		pointsMayGroup = pointsMayGroup || e.pointsGroup
 		if mark := e.fit & (fitPoint | fitComma | fitGrouped); mark == fitPoint || mark == fitComma && s.delim != ',' {
 			proved |= mark
 		}
@@ -184,8 +191,7 @@ func (s *sample) chooseTypes() {
 			c.Type, c.guess = e.bestType(number)
 			c.blank = e.values == 0
 		}
-		// Semicolons come from countries where 1.234 is above a thousand.
-		if c.guess == fitPoint && e.fit&fitGrouped != 0 && s.delim == ';' && proved&fitPoint == 0 && s.opts.decimalPoint|s.opts.thousands == 0 {
+		if c.guess == fitPoint && e.fit&fitGrouped != 0 && pointsMayGroup && proved&fitPoint == 0 && s.opts.decimalPoint|s.opts.thousands == 0 {
 			c.guess, c.point = fitLong, 0
 		}
 		switch c.Type.Kind {

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format/source"
+	"github.com/spillway-db/spillway/internal/format/source/sourcetest"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
@@ -70,8 +72,8 @@ func TestRandomRecordsRoundTrip(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		gov, mem := newAccount(t, 4<<20)
-		if got, err := readRows(table, mem); !slices.Equal(got, want) || err != nil {
+		gov, mem := sourcetest.Account(t, 4<<20)
+		if got, err := sourcetest.Rows(table, mem); !slices.Equal(got, want) || err != nil {
 			t.Errorf("escape %s: got %d rows that differ from the %d written, %v", escape, len(got), len(want), err)
 		}
 		if gov.Used() != 0 {
@@ -85,7 +87,7 @@ func TestOnlySelectedRowsAreConverted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	scan, _ := table.Scan(allFields(table), nil)
+	scan, _ := table.Scan(sourcetest.AllFields(table), nil)
 	r, _ := scan.NewReader(nil, 1<<20)
 	_, _, claimErr := r.Claim()
 	rows, advanceErr := r.Advance()
@@ -103,8 +105,8 @@ func TestRecordBeyondMemoryIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, mem := newAccount(t, 1<<20)
-	if _, err := readRows(table, mem); !errors.Is(err, memory.ErrRefused) {
+	_, mem := sourcetest.Account(t, 1<<20)
+	if _, err := sourcetest.Rows(table, mem); !errors.Is(err, memory.ErrRefused) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -130,7 +132,7 @@ func TestPlainReadersAgreeWithParse(t *testing.T) {
 			for range rng.IntN(3) {
 				text[rng.IntN(len(text))] = randomText(rng, "0139..,,--:/ Z\xb5", 1)[0]
 			}
-			data := slices.Concat(text, bytes.Repeat([]byte("7"), slack))
+			data := slices.Concat(text, bytes.Repeat([]byte("7"), source.Slack))
 			if c.readPlain(v, 0, data, []span{{0, int32(len(text))}}) == 0 {
 				continue
 			}
@@ -202,7 +204,7 @@ func FuzzRead(f *testing.F) {
 		checkLexer(t, data)
 		table, err := openTexts(t, nil, string(data))
 		if err == nil {
-			_, err = readRows(table, nil)
+			_, err = sourcetest.Rows(table, nil)
 		}
 		if _, coded := errors.AsType[*fault.Error](err); err != nil && (!coded || !strings.Contains(err.Error(), "f0.csv")) {
 			t.Errorf("the error lacks a code or the file's name: %v", err)
@@ -220,7 +222,7 @@ func BenchmarkScan(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	spec := allFields(table)
+	spec := sourcetest.AllFields(table)
 	spec.BatchRows = vector.MaxRows
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {

@@ -67,8 +67,7 @@ func (o *Opener) Begin(ctx context.Context, scratchLimit int64) *Statement {
 // Close removes what was saved of pipes, once every scan has ended, and returns what the user must be told.
 func (s *Statement) Close() (warnings []string) {
 	if s.skipped.Count() > 0 {
-		// With no floor, admission promises nothing, and a line that cannot be found is given as an offset.
-		grant, err := s.Governor.Admit(s.ctx, memory.Request{})
+		grant, err := s.Governor.Admit(s.ctx, memory.Request{Small: true})
 		var mem *memory.Account
 		if err == nil {
 			defer grant.Close()
@@ -99,7 +98,7 @@ func (s *Statement) Open(reader string, patterns []string, options map[string]ty
 	if err != nil {
 		return nil, err
 	}
-	grant, err := s.Governor.Admit(s.ctx, memory.Request{Floor: openingFloor})
+	grant, err := s.Governor.Admit(s.ctx, memory.Request{Floor: openingFloor, Small: true})
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 
 const (
 	// fileHeap is about what is remembered of a file besides its path, here and by its reader.
-	fileHeap = 200
+	fileHeap = 400
 
 	// maxNeighbours is how many names in a directory are weighed for a suggestion.
 	maxNeighbours = 10_000

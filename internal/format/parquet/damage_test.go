@@ -32,7 +32,7 @@ func TestBadFiles(t *testing.T) {
 	_, notFound := os.Stat(missing)
 	for want, path := range map[string]string{
 		errors.Unwrap(notFound).Error(): missing,
-		"not a regular file":            t.TempDir(),
+		"is a directory":            t.TempDir(),
 		"empty":                         saveBytes(t, nil),
 		"not a Parquet file":            saveBytes(t, []byte("a,b\n")),
 		"truncated":                     saveBytes(t, good[:len(good)-1]),
