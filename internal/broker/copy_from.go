@@ -22,23 +22,23 @@ func (s *statement) copyFrom(c *sql.CopyFrom) error {
 		}
 		read := &sql.TableFunc{At: at, Name: "read_" + reader, Args: []sql.Expr{stringLiteral(at, c.Path.Name)}, Named: options}
 		body := &sql.Select{At: at, From: []sql.TableRef{read}, Items: []sql.SelectItem{{Expr: &sql.Star{At: at}}}}
-		names, textTypes, allText := make([]string, len(targets)), &sql.Array{At: at}, true
-		for i, target := range targets {
-			t := csvType(table.Columns[target].Type)
-			names[i], allText = table.Columns[target].Name, allText && t.Kind == types.KindString
-			textTypes.Items = append(textTypes.Items, stringLiteral(at, t.String()))
+		var names []string
+		byName, byPlace, allText := &sql.Struct{At: at}, &sql.Array{At: at}, true
+		for _, target := range targets {
+			column := table.Columns[target]
+			t := readType(column.Type, reader)
+			names, allText = append(names, column.Name), allText && t.Kind == types.KindString
+			byName.Names, byPlace.Items = append(byName.Names, sql.Ident{Name: column.Name}), append(byPlace.Items, stringLiteral(at, typeSQL(t)))
 		}
+		byName.Values = byPlace.Items
 		given := func(names ...string) bool {
 			return slices.ContainsFunc(options, func(o sql.NamedArg) bool { return slices.Contains(names, strings.ToLower(o.Name.Name)) })
 		}
 		switch {
-		case reader == "json":
-			body.Items = nil
-			for _, name := range names {
-				body.Items = append(body.Items, sql.SelectItem{Expr: &sql.ColumnRef{At: at, Parts: []sql.Ident{{Name: name, Quoted: true, Pos: at.Pos()}}}})
-			}
+		case reader == "json" && !given("columns"):
+			read.Named = append(read.Named, sql.NamedArg{Name: sql.Ident{Name: "columns", Pos: at.Pos()}, Value: byName})
 		case reader == "csv" && !given("types", "dtypes", "column_types", "columns"):
-			read.Named = append(read.Named, sql.NamedArg{Name: sql.Ident{Name: "types", Pos: at.Pos()}, Value: textTypes})
+			read.Named = append(read.Named, sql.NamedArg{Name: sql.Ident{Name: "types", Pos: at.Pos()}, Value: byPlace})
 		}
 		rows, err := s.bindSource(&sql.Query{At: at, Body: body})
 		switch {
@@ -79,10 +79,21 @@ func readerFor(c *sql.CopyFrom) (reader string, options []sql.NamedArg, _ error)
 	return reader, options, nil
 }
 
-// csvType returns the type in which the CSV reader gives a column of type t. What it gives as text is cast.
-func csvType(t types.Type) types.Type {
-	if t.ComparesByKey() || t.Storage() == types.StoreView {
+// readType returns the type in which a reader gives a column of type t. What it gives as text is cast.
+func readType(t types.Type, reader string) types.Type {
+	if t.Kind == types.KindBigDecimal || reader == "csv" && (t.ComparesByKey() || t.Storage() == types.StoreView) {
 		return types.String
+	}
+	return t
+}
+
+// typeSQL is t's name, with quotes round those of a STRUCT's members.
+func typeSQL(t types.Type) string { return withQuotedNames(t).String() }
+
+func withQuotedNames(t types.Type) types.Type {
+	t.Fields = slices.Clone(t.Fields)
+	for i, f := range t.Fields {
+		t.Fields[i] = types.Field{Name: `"` + strings.ReplaceAll(f.Name, `"`, `""`) + `"`, Type: withQuotedNames(f.Type)}
 	}
 	return t
 }

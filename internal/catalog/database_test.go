@@ -237,6 +237,7 @@ func TestFormatVersion1Opens(t *testing.T) {
 				`[1, NULL] | {'x': 1, 'y': [z]} | {k=2}`,
 			strings.Repeat("NULL | ", 17)+"NULL")
 		wantLines(t, db, "SELECT * FROM events", "1 | k1 | old", "2 | k2 | old", "4 | k4 | old", "7 | k7 | old", "8 | k8 | old", "9 | k9 | old", "0 | k0 | new")
+		wantLines(t, db, "SELECT * FROM filled", "1 | {'x': [-1.5, NULL], 'y': {k=1 day}}")
 		wantLines(t, db, "SELECT id FROM events WHERE key = 'k7'", "7")
 		wantLines(t, db, "INSERT INTO events (id) VALUES (11), (10); SELECT * FROM latest", "10 | none | old", "11 | none | old")
 		wantError(t, db.Run(t.Context(), "INSERT INTO events (id) VALUES (NULL)").Err, "NOT NULL")

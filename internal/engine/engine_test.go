@@ -168,16 +168,16 @@ func TestTableFilesLastWhileTheyAreRead(t *testing.T) {
 	db := sqltest.Start(t, sqltest.Roomy)
 	db.Must("CREATE TABLE t AS SELECT i FROM range(5000) r(i); INSERT INTO t VALUES (-1)")
 	db.Run(t.Context(), "INSERT INTO t SELECT (CASE WHEN i < 99999 THEN '1' ELSE 'x' END)::INT FROM range(100000) r(i)")
-	if files := db.Files(); len(files) != 2 {
+	if files := db.Files(); len(files) != 3 { // With their manifest.
 		t.Fatalf("two writes and a failure left %v", files)
 	}
 	r := db.Execute(t.Context(), &db.Session, "SELECT * FROM t")
-	if err := db.Execute(t.Context(), &db.Session, "CREATE OR REPLACE TABLE t AS SELECT 1").Err(); err != nil || len(db.Files()) != 3 {
+	if err := db.Execute(t.Context(), &db.Session, "CREATE OR REPLACE TABLE t AS SELECT 1").Err(); err != nil || len(db.Files()) != 5 {
 		t.Errorf("replacing a table that is being read: %v, %v", err, db.Files())
 	}
 	for r.Next(t.Context()) != nil {
 	}
-	if r.Err() != nil || r.Rows() != 5001 || len(db.Files()) != 1 {
+	if r.Err() != nil || r.Rows() != 5001 || len(db.Files()) != 2 {
 		t.Errorf("read %d rows (%v), and left %v", r.Rows(), r.Err(), db.Files())
 	}
 	if db.Must("DROP TABLE t"); len(db.Files()) != 0 {

@@ -41,11 +41,11 @@ var syntaxErrors = [][2]string{
 }
 
 var unsupportedErrors = [][2]string{
-	{`‸UPDATE t SET a = 1`, `UPDATE`},
+	{`UPDATE t SET ‸(a, b) = (1, 2)`, `list of columns`},
 	{`‸vacuum t`, `VACUUM`},
 	{`WITH a AS (FROM t) ‸DELETE FROM t`, `DELETE`},
 	{`CREATE ‸INDEX i ON t (a)`, `CREATE INDEX`},
-	{`CREATE TABLE t (a INT ‸DEFAULT 1)`, `DEFAULT`},
+	{`CREATE TABLE t (a INT DEFAULT 1 ‸UNIQUE)`, `UNIQUE`},
 	{`CREATE TABLE t (a INT, ‸PRIMARY KEY (a))`, `constraint`},
 	{`INSERT INTO t VALUES (1) ‸ON CONFLICT DO NOTHING`, `ON CONFLICT`},
 	{`FROM t ‸PIVOT (sum(a) FOR b IN (1))`, `PIVOT`},

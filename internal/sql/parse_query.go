@@ -112,7 +112,7 @@ func (p *parser) queryTerm() QueryBody {
 		return asBody(p.parenQuery())
 	case p.accept("TABLE"):
 		return selectAll(&Table{At: p.at(), Name: p.dottedName()}).Body
-	case unsupportedStatements[p.tok.key], p.is("INSERT"), p.is("DESCRIBE"):
+	case unsupportedStatements[p.tok.key], p.is("INSERT"), p.is("UPDATE"), p.is("DELETE"), p.is("DESCRIBE"):
 		p.unsupported(p.tok.pos, p.tok.key+" in a query")
 	}
 	p.unexpected("a query")

@@ -15,3 +15,6 @@ UPDATE events SET age = 'new' WHERE id = 0;
 
 CREATE VIEW latest (n) AS SELECT * FROM events WHERE id > 9;
 CREATE TABLE nothing (a INT);
+
+CREATE TABLE filled AS SELECT 1 AS a;
+ALTER TABLE filled ADD b STRUCT(x DECIMAL(30, 1)[], y MAP(STRING, INTERVAL)) DEFAULT {'x': [-1.5, NULL], 'y': MAP {'k': INTERVAL 1 DAY}};

@@ -91,7 +91,10 @@ func (b *bloomBuilder) shrink() {
 // emit writes the filter, returns where it is, and starts the next.
 func (b *bloomBuilder) emit(file *Writer) meta.Extent {
 	b.shrink()
-	extent := file.emitExtent(meta.AppendBloomHeader(nil, len(b.bytes)), b.bytes)
+	header := meta.AppendBloomHeader(nil, len(b.bytes))
+	extent := meta.Extent{Offset: file.offset, Size: int64(len(header) + len(b.bytes))}
+	file.emit(header)
+	file.emit(b.bytes)
 	file.emit(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(b.bytes)))
 	b.bytes = nil
 	return extent

@@ -206,7 +206,7 @@ func TestLargeFooterIsNotKept(t *testing.T) {
 		footer.Schema = append(footer.Schema, meta.Element{Name: fmt.Sprint("c", i), Physical: meta.Int32})
 		bound := binary.LittleEndian.AppendUint32(nil, uint32(i))
 		stats := meta.Statistics{Min: bound, Max: bound, HasMin: true, HasMax: true}
-		group = meta.AppendChunk(group, &meta.Chunk{Physical: meta.Int32, Values: 10, Statistics: stats}, []string{"c"})
+		group = meta.AppendChunkEnd(meta.AppendChunkStart(group, &meta.Chunk{Physical: meta.Int32, Values: 10, Statistics: stats}, []string{"c"}), meta.Extent{}, meta.Extent{})
 	}
 	content := meta.AppendFooterStart([]byte(meta.Magic), &footer, 10*groups, groups)
 	content = meta.AppendFooterEnd(append(content, slices.Repeat(meta.AppendGroupEnd(group, 10, 0), groups)...), &footer)

@@ -1,8 +1,6 @@
 package parquet
 
 import (
-	"slices"
-
 	"github.com/spillway-db/spillway/internal/format/parquet/meta"
 	"github.com/spillway-db/spillway/internal/memory"
 )
@@ -26,17 +24,15 @@ func (x *pageIndex) add(mem *memory.Account, page meta.IndexedPage, s *meta.Stat
 	memory.As[meta.IndexedPage](x.pages.extend(mem, meta.IndexedPageBytes))[0] = page
 }
 
-// emit writes the index of a chunk whose pages are in the file, and starts the next.
-func (x *pageIndex) emit(file *Writer, chunk *meta.Chunk) {
-	pages := slices.Clip(memory.As[meta.IndexedPage](x.pages.bytes))
-	if len(pages) == 0 {
-		return
+// finish returns the indexes of a chunk whose data pages start at offset, and starts the next. Either may be empty.
+func (x *pageIndex) finish(offset int64) (columnIndex, offsetIndex []byte) {
+	if pages := memory.As[meta.IndexedPage](x.pages.bytes); len(pages) > 0 {
+		if offsetIndex = meta.AppendOffsetIndex(nil, pages, offset); !x.unbounded {
+			columnIndex = meta.AppendColumnIndex(nil, pages, x.bounds.bytes)
+		}
 	}
-	if !x.unbounded {
-		chunk.ColumnIndex = file.emitExtent(meta.AppendColumnIndex(nil, pages, x.bounds.bytes))
-	}
-	chunk.OffsetIndex = file.emitExtent(meta.AppendOffsetIndex(nil, pages, chunk.DataOffset))
 	x.pages.truncate(0)
 	x.bounds.truncate(0)
 	x.unbounded = false
+	return columnIndex, offsetIndex
 }

@@ -237,9 +237,9 @@ func (l *leafWriter) endChunk(file *Writer) meta.Chunk {
 		file.emit(l.seal(&meta.Page{Kind: meta.DictionaryPage, Values: d.count}, d.plain.bytes))
 	}
 	l.chunk.DataOffset = file.offset
-	file.emitStaged(&l.pages)
+	file.eachStaged(&l.pages, file.emit)
 	chunk := l.chunk
-	if l.index.emit(file, &chunk); l.bloom != nil {
+	if l.bloom != nil {
 		chunk.Bloom = l.bloom.emit(file)
 	}
 	l.extremes.store(l.typ, &chunk.Statistics)

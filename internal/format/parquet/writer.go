@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format/parquet/meta"
@@ -40,7 +41,7 @@ type Writer struct {
 	footer    meta.Footer
 	columns   []*shape
 	leaves    []*leafWriter
-	groups    staged // The metadata of the finished row groups.
+	trailer   trailer
 
 	rows, groupRows int64
 	groupCount      int
@@ -109,10 +110,7 @@ func (w *Writer) Close() error {
 func (w *Writer) finish() (err error) {
 	defer memory.Catch(&err)
 	w.endGroup(w)
-	start := w.offset
-	w.emit(meta.AppendFooterStart(nil, &w.footer, w.rows, w.groupCount))
-	w.emitStaged(&w.groups)
-	w.emit(meta.AppendFooterEnd(nil, &w.footer))
+	start := w.emitTrailer()
 	if w.offset-start > types.MaxValueBytes {
 		w.fail(fault.New(fault.ResourceLimit, "a Parquet footer cannot pass %d bytes", types.MaxValueBytes))
 	}
@@ -136,15 +134,6 @@ func (w *Writer) emit(b []byte) {
 	w.offset += int64(len(b))
 }
 
-// emitExtent writes parts, and returns where they are.
-func (w *Writer) emitExtent(parts ...[]byte) meta.Extent {
-	start := w.offset
-	for _, part := range parts {
-		w.emit(part)
-	}
-	return meta.Extent{Offset: start, Size: w.offset - start}
-}
-
 // endGroup writes the rows that from holds, which may be w itself.
 func (w *Writer) endGroup(from *Writer) {
 	if w.offset == 0 {
@@ -153,13 +142,15 @@ func (w *Writer) endGroup(from *Writer) {
 	if from.groupRows == 0 {
 		return
 	}
-	description, size := meta.AppendGroupStart(nil, len(w.leaves)), int64(0)
+	w.addPiece(meta.AppendGroupStart(nil, len(w.leaves)), pieceHeader{})
+	size := int64(0)
 	for _, l := range from.leaves {
 		chunk := l.endChunk(w)
-		description, size = meta.AppendChunk(description, &chunk, l.path), size+chunk.Size
+		w.addChunk(&chunk, l)
+		size += chunk.Size
 	}
 	w.fail(from.err)
-	w.stage(&w.groups, meta.AppendGroupEnd(description, from.groupRows, size))
+	w.addPiece(meta.AppendGroupEnd(nil, from.groupRows, size), pieceHeader{})
 	w.rows, w.groupCount = w.rows+from.groupRows, w.groupCount+1
 	from.groupRows, from.stagedBytes = 0, 0
 }
@@ -169,28 +160,34 @@ type staged struct{ pages *memory.Pages }
 
 func (w *Writer) stage(s *staged, b []byte) {
 	const blockBytes = 256 << 10
-	if s.pages == nil {
-		s.pages = w.mem.NewPages()
-	}
-	for w.stagedBytes += int64(len(b)); len(b) > 0 && w.err == nil; {
-		n := min(len(b), blockBytes-memory.PageOverhead)
-		page, err := w.mem.NewPage(n + memory.PageOverhead)
-		if err == nil {
-			err = s.pages.Append(w.mem, append(page, b[:n]...), 0)
-		}
-		w.fail(err)
-		b = b[n:]
+	for block := range slices.Chunk(b, blockBytes-memory.PageOverhead) {
+		w.stagePage(s, block)
 	}
 }
 
-func (w *Writer) emitStaged(s *staged) {
+func (w *Writer) stagePage(s *staged, b []byte) {
+	if w.stagedBytes += int64(len(b)); w.err != nil {
+		return
+	}
+	if s.pages == nil {
+		s.pages = w.mem.NewPages()
+	}
+	page, err := w.mem.NewPage(len(b) + memory.PageOverhead)
+	if err == nil {
+		err = s.pages.Append(w.mem, append(page, b...), 0)
+	}
+	w.fail(err)
+}
+
+// eachStaged lends visit each page, and drops it.
+func (w *Writer) eachStaged(s *staged, visit func([]byte)) {
 	if s.pages == nil {
 		return
 	}
 	for i := 0; i < s.pages.Len() && w.err == nil; i++ {
 		page, _, err := s.pages.Pin(i)
 		w.fail(err)
-		w.emit(page)
+		visit(page)
 		s.pages.Drop(i)
 	}
 	s.pages.Release()

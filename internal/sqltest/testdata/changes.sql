@@ -209,3 +209,13 @@ COPY texts FROM 'places.csv' (HEADER)
 
 COPY texts FROM 'places.csv' (FORMAT xml)
 ---- error: FORMAT must be
+
+CREATE TABLE visits (zip STRING, price DECIMAL(20, 2), who STRUCT("first name" STRING), absent INT)
+
+COPY visits FROM 'visits.jsonl'
+---- changes: 2
+
+SELECT * FROM visits
+---- ordered
+00501 | 123456789012345678.25 | {'first name': Ada} | NULL
+NULL | 1.00 | NULL | NULL

@@ -142,7 +142,6 @@ type Chunk struct {
 	Size, StoredSize             int64
 	DataOffset, DictionaryOffset int64
 	Bloom                        Extent
-	OffsetIndex, ColumnIndex     Extent // These two are written, and never read.
 	Statistics
 }
 

@@ -216,7 +216,11 @@ func (d *Decoder) chunkDetails(outer field, c *Chunk) {
 		case 14:
 			c.Bloom.Offset = d.long(f)
 		case 15:
-			c.Bloom.Size = d.long(f)
+			if f.kind == tI32 { // One writer has a list of its own here.
+				c.Bloom.Size = d.long(f)
+			} else {
+				d.skip(f)
+			}
 		default:
 			d.skip(f)
 		}

@@ -86,8 +86,8 @@ func AppendGroupStart(dst []byte, chunks int) []byte {
 	return e.buf
 }
 
-// AppendChunk appends the metadata of the column with that path in the schema.
-func AppendChunk(dst []byte, c *Chunk, path []string) []byte {
+// AppendChunkStart starts the metadata of the column with that path in the schema.
+func AppendChunkStart(dst []byte, c *Chunk, path []string) []byte {
 	e := encoder{buf: dst}
 	encodings := []Encoding{Plain, RLE, RLEDictionary}
 	if c.DictionaryOffset == 0 {
@@ -121,8 +121,14 @@ func AppendChunk(dst []byte, c *Chunk, path []string) []byte {
 		})
 		e.extent(14, c.Bloom)
 	})
-	e.extent(4, c.OffsetIndex)
-	e.extent(6, c.ColumnIndex)
+	return e.buf
+}
+
+// AppendChunkEnd ends a chunk's metadata with the places of its indexes.
+func AppendChunkEnd(dst []byte, offsetIndex, columnIndex Extent) []byte {
+	e := encoder{buf: dst, last: 3}
+	e.extent(4, offsetIndex)
+	e.extent(6, columnIndex)
 	return append(e.buf, 0)
 }
 
