@@ -207,5 +207,6 @@ func (l *sortedList[T]) newBlock() []T {
 
 func (l *sortedList[T]) discard(block int) {
 	l.stream.mem.Free(bytesOf(l.spare[:cap(l.spare)]))
-	l.spare, l.blocks = l.blocks[block], slices.Delete(l.blocks, block, block+1)
+	l.spare = l.blocks[block]
+	l.blocks = slices.Delete(l.blocks, block, block+1)
 }

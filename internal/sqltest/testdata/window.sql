@@ -196,6 +196,11 @@ SELECT count(*), sum(i) FROM (SELECT i FROM big QUALIFY rank() OVER (PARTITION B
 ----
 289 | 1280285
 
+-- A sliding median whose frames share no rows, and one whose sorted blocks split and join.
+SELECT sum(a * i), sum(b * i) FROM (SELECT i, median(v) OVER (ORDER BY i ROWS BETWEEN 1 PRECEDING AND 1 PRECEDING) a, median(i + v) OVER (ORDER BY i ROWS 2500 PRECEDING) b FROM big)
+----
+18552117502.0 | 214048723691.5
+
 -- maxRowsInWindow.
 SET maxRowsInWindow = 5
 
