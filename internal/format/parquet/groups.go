@@ -52,6 +52,7 @@ func NewGroupWriter(fields []types.Field, bloom []int, mem *memory.Account, budg
 	if err != nil {
 		return nil, err
 	}
+	w.deltas = true
 	for _, place := range bloom {
 		w.columns[place].leaves[0].bloom = new(bloomBuilder)
 	}

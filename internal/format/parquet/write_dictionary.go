@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/zeebo/xxh3"
 
@@ -26,6 +27,8 @@ type dictionaryBuilder struct {
 	keys  growing // A vector.View for each value, but a long string's Tail is its offset in plain.
 	block memory.Buffer[uint16]
 	slots []uint16 // Open addressing. A code plus one, or zero.
+
+	vacant uint64 // The slot for the value that was last not found.
 }
 
 func (d *dictionaryBuilder) reset(mem *memory.Account) {
@@ -51,41 +54,87 @@ func (d *dictionaryBuilder) encode(l *leafWriter, raws []byte) bool {
 	}
 	before, countBefore, plainBefore := len(l.codes.bytes), d.count, len(d.plain.bytes)
 	codes := memory.As[uint16](l.codes.extend(mem, len(raws)/width*2))
-	keys, mask := memory.As[vector.View](d.keys.bytes), uint64(len(d.slots)-1)
-	for i := range codes {
-		raw := raws[i*width:][:width]
-		key, long := keyOf(raw, l.physical == meta.ByteArray)
-		hash := (key.Head ^ key.Tail*0xff51afd7ed558ccd) * 0x9e3779b97f4a7c15
-		at := (hash ^ hash>>29) * 0x9e3779b97f4a7c15 >> 48
-		if long != nil {
-			at = xxh3.Hash(long)
+	for done := 0; ; done++ {
+		rest := raws[done*width:]
+		switch {
+		case width == 4:
+			done += findNumbers(d, memory.As[uint32](rest), codes[done:])
+		case width == 8:
+			done += findNumbers(d, memory.As[uint64](rest), codes[done:])
+		default:
+			done += d.findWide(memory.As[vector.View](rest), codes[done:], l.physical == meta.ByteArray)
 		}
-		for at &= mask; d.slots[at] != 0; at = (at + 1) & mask {
-			other := &keys[d.slots[at]-1]
-			if other.Head == key.Head && (long == nil && other.Tail == key.Tail || long != nil && string(d.plain.bytes[other.Tail:][:len(long)]) == string(long)) {
+		if done == len(codes) {
+			return true
+		}
+		raw := raws[done*width:][:width]
+		key, long := keyOf(raw, l.physical == meta.ByteArray)
+		if d.count == most || len(d.plain.bytes)+len(long) > l.w.pageBytes {
+			d.abandoned, d.count = true, countBefore
+			d.plain.truncate(plainBefore)
+			l.codes.truncate(before)
+			return false
+		}
+		if long != nil {
+			key.Tail = uint64(len(d.plain.bytes) + 4)
+		}
+		l.appendPlain(&d.plain, raw)
+		memory.As[vector.View](d.keys.extend(mem, 16))[0] = key
+		codes[done] = uint16(d.count)
+		d.count++
+		d.slots[d.vacant] = uint16(d.count)
+	}
+}
+
+func slotOf(x uint64) uint64 {
+	x *= 0x9e3779b97f4a7c15
+	return (x ^ x>>29) * 0xff51afd7ed558ccd >> 48
+}
+
+// findNumbers stores the codes of values up to the first that has none, notes its slot as vacant, and returns how many it stored.
+func findNumbers[T uint32 | uint64](d *dictionaryBuilder, values []T, codes []uint16) int {
+	slots, keys, mask := d.slots, memory.As[vector.View](d.keys.bytes), uint64(len(d.slots)-1)
+	for i, value := range values {
+		for at := slotOf(uint64(value)) & mask; ; at = (at + 1) & mask {
+			code := slots[at] - 1
+			if int(code) >= len(keys) {
+				d.vacant = at
+				return i
+			}
+			if keys[code].Head == uint64(value) {
+				codes[i] = code
 				break
 			}
 		}
-		if d.slots[at] == 0 {
-			if d.count == most || len(d.plain.bytes)+len(long) > l.w.pageBytes {
-				d.abandoned, d.count = true, countBefore
-				d.plain.truncate(plainBefore)
-				l.codes.truncate(before)
-				return false
-			}
-			if long != nil {
-				key.Tail = uint64(len(d.plain.bytes) + 4)
-			}
-			l.appendPlain(&d.plain, raw)
-			d.keys.extend(mem, 16)
-			keys = memory.As[vector.View](d.keys.bytes)
-			keys[d.count] = key
-			d.count++
-			d.slots[at] = uint16(d.count)
-		}
-		codes[i] = d.slots[at] - 1
 	}
-	return true
+	return len(values)
+}
+
+// findWide is findNumbers for values of 16 bytes, which may be views.
+func (d *dictionaryBuilder) findWide(values []vector.View, codes []uint16, areViews bool) int {
+	slots, keys, mask := d.slots, memory.As[vector.View](d.keys.bytes), uint64(len(d.slots)-1)
+	for i := range values {
+		value := &values[i]
+		var long []byte
+		at := slotOf(value.Head ^ bits.RotateLeft64(value.Tail*0xff51afd7ed558ccd, 32))
+		if areViews && value.Len() > vector.MaxInline {
+			long = value.Bytes()
+			at = xxh3.Hash(long)
+		}
+		for at &= mask; ; at = (at + 1) & mask {
+			code := slots[at] - 1
+			if int(code) >= len(keys) {
+				d.vacant = at
+				return i
+			}
+			key := &keys[code]
+			if key.Head == value.Head && (long == nil && key.Tail == value.Tail || long != nil && string(d.plain.bytes[key.Tail:][:len(long)]) == string(long)) {
+				codes[i] = code
+				break
+			}
+		}
+	}
+	return len(values)
 }
 
 // valuesOf returns the raw forms of the values that codes stand for, each once, good until the writer's next use of its scratch.

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"math/bits"
@@ -19,6 +20,8 @@ const (
 	// snappyBlock bounds how far back a reference reaches, and so the history that a reader keeps.
 	snappyBlock = 64 << 10
 )
+
+var allDefined = bytes.Repeat([]byte{1}, vector.MaxRows)
 
 // leafWriter encodes one stored column.
 type leafWriter struct {
@@ -60,9 +63,7 @@ func (l *leafWriter) addColumn(v *vector.Vector) {
 			clear(defs)
 			raws = nil
 		case valid == nil:
-			for i := range defs {
-				defs[i] = 1
-			}
+			copy(defs, allDefined)
 		default:
 			sel, n := w.sel.Resize(w.mem, len(defs)), 0
 			for i := range defs {
@@ -157,9 +158,17 @@ func (l *leafWriter) endPage() {
 		return
 	}
 	codes := memory.As[uint16](l.codes.bytes)
-	body := w.body.Resize(w.mem, 16+2*encoding.MaxHybridBytes(entries, bits.Len32(l.most.definition))+encoding.MaxHybridBytes(len(codes), 16)+len(l.values.bytes))[:0]
+	slack := 0
+	if w.deltas {
+		slack = encoding.DeltaSlack
+	}
+	body := w.body.Resize(w.mem, 16+2*encoding.MaxHybridBytes(entries, bits.Len32(l.most.definition))+encoding.MaxHybridBytes(len(codes), 16)+len(l.values.bytes)+slack)[:0]
 	body = appendLevels(body, l.reps.bytes, l.most.repetition)
-	body = appendLevels(body, l.defs.bytes, l.most.definition)
+	if l.pageNulls == 0 { // Every level is the highest.
+		body = appendSameLevels(body, entries, l.defs.bytes[0])
+	} else {
+		body = appendLevels(body, l.defs.bytes, l.most.definition)
+	}
 	page := meta.Page{Kind: meta.DataPage, Values: entries}
 	switch {
 	case len(codes) > 0:
@@ -172,7 +181,7 @@ func (l *leafWriter) endPage() {
 	case l.physical == meta.Boolean:
 		body = encoding.AppendPacked(body, l.values.bytes, 1)
 	default:
-		body = append(body, l.values.bytes...)
+		body, page.Encoding = l.appendValues(body)
 	}
 	sealed := l.seal(&page, body)
 	w.stage(&l.pages, sealed)
@@ -182,6 +191,21 @@ func (l *leafWriter) endPage() {
 			g.free(w.mem)
 		}
 	}
+}
+
+// appendValues appends the values of a page that has no codes.
+func (l *leafWriter) appendValues(body []byte) ([]byte, meta.Encoding) {
+	packed := false
+	if l.w.deltas && l.physical == meta.Int32 {
+		body, packed = encoding.AppendDeltas(body, memory.As[int32](l.values.bytes))
+	} else if l.w.deltas && l.physical == meta.Int64 {
+		body, packed = encoding.AppendDeltas(body, memory.As[int64](l.values.bytes))
+	}
+	if !packed {
+		return append(body, l.values.bytes...), meta.Plain
+	}
+	l.chunk.Deltas = true
+	return body, meta.DeltaInts
 }
 
 // countPage moves a page's statistics to its chunk and the index.
@@ -195,6 +219,13 @@ func (l *leafWriter) countPage(entries, storedSize int) {
 		l.index.add(l.w.mem, meta.IndexedPage{StoredSize: int64(storedSize), Rows: int32(entries), Nulls: int32(l.pageNulls)}, &s)
 	}
 	l.pageNulls, l.pageExtremes.seen, l.pageExtremes.nans = 0, false, 0
+}
+
+func appendSameLevels(dst []byte, count int, level uint8) []byte {
+	start := len(dst) + 4
+	dst = append(binary.AppendUvarint(append(dst, 0, 0, 0, 0), uint64(count)<<1), level)
+	binary.LittleEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	return dst
 }
 
 func appendLevels(dst []byte, levels []uint8, most uint32) []byte {

@@ -35,6 +35,7 @@ type Writer struct {
 
 	codec      meta.Codec
 	compressor Compressor
+	deltas     bool // Integers may be delta-coded, which is quick to read but not known to every old reader.
 
 	mem       *memory.Account
 	pageBytes int

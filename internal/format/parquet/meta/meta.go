@@ -142,6 +142,7 @@ type Chunk struct {
 	Size, StoredSize             int64
 	DataOffset, DictionaryOffset int64
 	Bloom                        Extent
+	Deltas                       bool // Some pages are delta-coded. It is written, and never read.
 	Statistics
 }
 

@@ -93,6 +93,9 @@ func AppendChunkStart(dst []byte, c *Chunk, path []string) []byte {
 	if c.DictionaryOffset == 0 {
 		encodings = encodings[:2]
 	}
+	if c.Deltas {
+		encodings = append(encodings, DeltaInts)
+	}
 	e.count(2, 0)
 	e.nested(3, func() {
 		e.int(1, int(c.Physical))
