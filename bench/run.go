@@ -43,6 +43,9 @@ func runCommand(ctx context.Context, args []string) error {
 	if len(names) != 1 || r.runs < 0 || r.threads < 1 {
 		return errors.New("run takes one suite, 0 or more runs and at least one thread")
 	}
+	if names[0] == loadSuite {
+		return r.runLoad(ctx, *cache, *scale, *noPeer)
+	}
 	if r.suite, err = findSuite(names[0]); err != nil {
 		return err
 	}
