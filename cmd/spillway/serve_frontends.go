@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 
+	"github.com/spillway-db/spillway/internal/controller"
+	"github.com/spillway-db/spillway/internal/frontend/controllerapi"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
 	"github.com/spillway-db/spillway/internal/frontend/listen"
 )
@@ -24,5 +26,12 @@ var frontEnds = []struct {
 }{
 	{"http", func(c *serveCommand) string { return c.HTTP }, func(n *node) frontEnd {
 		return httpapi.NewServer(n.api, httpapi.Options{Config: n.cfg, Users: n.users, Log: n.log})
+	}},
+	{"controller-http", func(c *serveCommand) string { return c.ControllerHTTP }, func(n *node) frontEnd {
+		o := controllerapi.Options{Config: n.cfg, Broker: n.api, Controller: controller.New(n.engine.Catalog, n.engine, n.engine.Store.TempDir)}
+		if l := n.listeners["http"]; l != nil {
+			o.BrokerAddr = l.Addr()
+		}
+		return httpapi.NewServer(controllerapi.New(o), httpapi.Options{Config: n.cfg, Users: n.controllerUsers, Log: n.log})
 	}},
 }

@@ -16,7 +16,7 @@ func (b *Broker) CheckPath(path string) error {
 
 // checkPath refuses a path that the statement may not use.
 func (s *statement) checkPath(path string) error {
-	if s.session.Protocol == "" {
+	if s.session.Protocol == "" || s.session.Upload != "" && path == s.session.Upload {
 		return nil
 	}
 	return s.CheckPath(path)
@@ -27,7 +27,7 @@ func (s *statement) opener() *files.Opener {
 	if s.session.Protocol == "" {
 		return s.Files
 	}
-	return s.Files.Confined(s.CheckPath)
+	return s.Files.Confined(s.checkPath)
 }
 
 // authorize checks what a statement changes. The resolver checks the tables and files that it reads.

@@ -59,13 +59,26 @@ type Broker struct {
 
 // New returns a broker that runs every stage on server.
 func New(cfg config.Config, cat *catalog.Catalog, server Server) *Broker {
-	return &Broker{cfg: cfg, catalog: cat, server: server}
+	b := &Broker{cfg: cfg, catalog: cat, server: server}
+	if cfg.Shared { // An id that a client kept from before a restart must not name another statement.
+		b.lastID.Store(uint64(time.Now().UnixMilli()) * 1000)
+	}
+	return b
 }
 
 // Execute starts one statement. Ending ctx fails it, even after Execute has returned.
 func (b *Broker) Execute(ctx context.Context, sess *session.Session, text string, args ...sql.Argument) *result.Result {
+	return b.execute(&statement{ctx: ctx, text: text, args: args, session: sess})
+}
+
+// ExecuteTree is Execute for a statement that was built rather than parsed. text stands for it in logs and lists.
+func (b *Broker) ExecuteTree(ctx context.Context, sess *session.Session, text string, tree sql.Statement) *result.Result {
+	return b.execute(&statement{ctx: ctx, text: text, tree: tree, session: sess})
+}
+
+func (b *Broker) execute(s *statement) *result.Result {
 	r := &result.Result{ID: b.lastID.Add(1), Started: time.Now()}
-	s := &statement{Broker: b, ctx: ctx, text: text, args: args, session: sess, result: r, donePlanning: func() {}}
+	s.Broker, s.result, s.donePlanning = b, r, func() {}
 	r.OnEnd = s.close
 	if err := s.start(); err != nil || r.Source == nil {
 		r.End(err)
@@ -79,9 +92,11 @@ type statement struct {
 	ctx     context.Context
 	text    string
 	args    []sql.Argument
+	tree    sql.Statement // If set, the text is not parsed.
 	session *session.Session
 	result  *result.Result
 
+	rehearsal    bool // It is only bound, for Describe.
 	opts         session.Options
 	names        resolver
 	planBytes    int64
@@ -107,9 +122,11 @@ func (s *statement) start() (err error) {
 	if err := s.chargePlanning(); err != nil {
 		return err
 	}
-	parsed, err := sql.ParseWith(s.text, s.args)
-	if err != nil {
-		return err
+	parsed := s.tree
+	if parsed == nil {
+		if parsed, err = sql.ParseWith(s.text, s.args); err != nil {
+			return err
+		}
 	}
 	switch parsed := parsed.(type) {
 	case *sql.Set:
@@ -125,6 +142,9 @@ func (s *statement) start() (err error) {
 	s.cleanups = append(s.cleanups, s.names.snapshot.Close)
 	s.names.files = s.opener().Begin(s.ctx, s.opts.ScratchLimit)
 	s.cleanups = append(s.cleanups, func() { s.result.Warnings = append(s.result.Warnings, s.names.files.Close()...) })
+	if s.rehearsal {
+		return s.bindOnly(parsed)
+	}
 	return s.run(parsed)
 }
 
@@ -240,7 +260,9 @@ func (s *statement) query(q *sql.Query) error {
 	for i, column := range planned.Output {
 		s.result.Columns = append(s.result.Columns, types.Field{Name: planned.Names[i], Type: column.Of})
 	}
-	s.donePlanning()
+	if s.donePlanning(); s.rehearsal {
+		return nil
+	}
 	s.result.Source, s.result.Stats, err = s.server.Start(s.ctx, planned, s.opts, s.planBytes)
 	return err
 }

@@ -96,7 +96,7 @@ func (s *statement) changedRows(u *sql.Update, table *catalog.Relation, stored *
 		}
 		for i, place := range places {
 			column, value := &table.Columns[place], u.Set[i].Value
-			body.Items[place].Expr = &sql.Cast{At: sql.At(value.Pos()), X: orDefault(value, column), Type: typeName(column.Type)}
+			body.Items[place].Expr = &sql.Cast{At: sql.At(value.Pos()), X: orDefault(value, column), Type: sql.TypeNameOf(column.Type)}
 		}
 	}
 	body.Items = append(body.Items, own(id))

@@ -16,9 +16,6 @@ import (
 	"github.com/spillway-db/spillway/internal/types"
 )
 
-// maxOptionColumns is the most columns in a sort key, and the most with bloom filters.
-const maxOptionColumns = 16
-
 // newName returns the name that a CREATE gives, and whether there is anything to do.
 func (s *statement) newName(parts []sql.Ident, ifNotExists bool) (name sql.Ident, create bool, err error) {
 	if name, err = ownName(parts); err != nil {
@@ -137,8 +134,8 @@ func setOption(schema *segment.Schema, option sql.Option) error {
 	list := csv.NewReader(strings.NewReader(strings.NewReplacer("\n", " ", "\r", " ").Replace(strings.TrimSpace(option.Value))))
 	list.TrimLeadingSpace = true
 	names, err := list.Read()
-	if err != nil || len(names) > maxOptionColumns {
-		return fault.New(fault.Validation, "option %s takes from 1 to %d column names, with commas between them", name, maxOptionColumns)
+	if err != nil || len(names) > segment.MaxLayoutColumns {
+		return fault.New(fault.Validation, "option %s takes from 1 to %d column names, with commas between them", name, segment.MaxLayoutColumns)
 	}
 	named := make([]sql.Ident, len(names))
 	for i := range names {

@@ -11,7 +11,6 @@ import (
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/sql"
-	"github.com/spillway-db/spillway/internal/types"
 )
 
 // target returns the table that a statement changes, and its rows.
@@ -102,7 +101,7 @@ func castValues(q *sql.Query, columns []catalog.Column, targets []int) {
 		return
 	}
 	for i, target := range targets {
-		to := typeName(columns[target].Type)
+		to := sql.TypeNameOf(columns[target].Type)
 		for _, row := range values.Rows {
 			row[i] = &sql.Cast{At: sql.At(row[i].Pos()), X: orDefault(row[i], &columns[target]), Type: to}
 		}
@@ -131,23 +130,10 @@ func (s *statement) defaultOf(column *catalog.Column) (e expr.Expr, err error) {
 	}
 	parsed, err := sql.ParseExpr(column.Default)
 	if err == nil {
-		e, err = bind.Standalone(&sql.Cast{X: parsed, Type: typeName(column.Type)}, s.env())
+		e, err = bind.Standalone(&sql.Cast{X: parsed, Type: sql.TypeNameOf(column.Type)}, s.env())
 	}
 	if err != nil { // Its position is in another text.
 		return nil, fault.New(fault.CodeOf(err), "the DEFAULT of column %q: %v", column.Name, err)
 	}
 	return e, nil
-}
-
-func typeName(t types.Type) *sql.TypeName {
-	name := &sql.TypeName{Name: t.Kind.String()}
-	if t.Kind == types.KindDecimal {
-		name.Params = []int{t.Precision, t.Scale}
-	}
-	for _, field := range t.Fields {
-		if name.Elems = append(name.Elems, typeName(field.Type)); t.Kind == types.KindStruct {
-			name.Fields = append(name.Fields, sql.Ident{Name: field.Name})
-		}
-	}
-	return name
 }

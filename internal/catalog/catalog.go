@@ -36,6 +36,7 @@ type Catalog struct {
 	version   uint64         // Counts changes.
 	readers   map[uint64]int // Open snapshots, by the version that they see.
 	garbage   []garbage
+	schemas   map[string]PinotSchema // By key. Written under both locks.
 }
 
 // space is where records and files are kept.
@@ -59,6 +60,7 @@ func Open(path string, tempDir func() (string, error)) (*Catalog, error) {
 	parent := firstSuccess(tempDir)
 	temporary := &space{kv.NewMemory(), func(id string) *segment.Dir { return segment.TemporaryDir(parent, id) }}
 	c := &Catalog{durable: temporary, temporary: temporary, relations: map[string]*Relation{}, readers: map[uint64]int{}}
+	c.schemas = map[string]PinotSchema{}
 	if path == "" {
 		return c, nil
 	}

@@ -124,13 +124,15 @@ func (c *Catalog) recover(tables string) error {
 	for _, entry := range entries {
 		if id, ok := strings.CutPrefix(entry.Key, rootPrefix); ok {
 			roots[id] = entry
+		} else if key, ok := strings.CutPrefix(entry.Key, schemaPrefix); ok {
+			c.loadSchema(key, entry)
 		}
 	}
 	byID, allKnown := map[string]*Relation{}, true
 	for _, entry := range entries {
 		key, ok := strings.CutPrefix(entry.Key, definitionPrefix)
 		if !ok {
-			allKnown = allKnown && strings.HasPrefix(entry.Key, rootPrefix)
+			allKnown = allKnown && (strings.HasPrefix(entry.Key, rootPrefix) || strings.HasPrefix(entry.Key, schemaPrefix))
 			continue
 		}
 		r := c.durable.load(entry, roots)

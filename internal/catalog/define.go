@@ -21,10 +21,12 @@ type Creation struct {
 	// Read is the version of the replaced table from which the new one is made, if
 	// any. Should that change meanwhile, the creation fails, and so loses no rows.
 	Read *Relation
+
+	PinotConfig string // As in Relation.
 }
 
 func (c *Catalog) newRelation(how Creation) *Relation {
-	r := &Relation{Name: how.Name, home: c.durable}
+	r := &Relation{Name: how.Name, PinotConfig: how.PinotConfig, home: c.durable}
 	if how.Temporary || c.durable == c.temporary {
 		r.home, r.Temporary = c.temporary, true
 	}
@@ -148,12 +150,17 @@ func (c *Catalog) latest(table *Relation) (*Relation, error) {
 	return nil, fault.New(fault.NoTable, "table %q was dropped or replaced while this statement ran", table.Name)
 }
 
+// sameDefinition reports whether two versions of a table differ only in their rows. A new definition has its own columns.
+func sameDefinition(a, b *Relation) bool {
+	return len(a.Columns) == len(b.Columns) && (len(a.Columns) == 0 || &a.Columns[0] == &b.Columns[0])
+}
+
 // swap stores next, and notes its revisions, provided that the store still has old. Either may be nil.
-func swap(old, next *Relation) error {
+// ops are applied with it.
+func swap(old, next *Relation, ops ...kv.Op) error {
 	var (
 		home       *space
 		definition kv.Op
-		ops        []kv.Op
 	)
 	if old != nil {
 		home, definition = old.home, kv.Op{Key: definitionPrefix + keyOf(old.Name), Revision: old.definitionRevision, Delete: next == nil}
@@ -163,7 +170,7 @@ func swap(old, next *Relation) error {
 	}
 	if next != nil {
 		home, definition.Key = next.home, definitionPrefix+keyOf(next.Name)
-		if !next.SameTable(old) || len(next.Columns) != len(old.Columns) {
+		if !next.SameTable(old) || !sameDefinition(old, next) {
 			definition.Value = encode(definition.Key, definitionOf(next))
 		}
 		if next.table != nil {

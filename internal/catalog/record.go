@@ -14,6 +14,7 @@ import (
 const (
 	definitionPrefix = "definition/" // Then the name, in lower case.
 	rootPrefix       = "root/"       // Then the table's ID.
+	schemaPrefix     = "schema/"     // Then a Pinot schema's name, in lower case.
 )
 
 type definition struct {
@@ -22,6 +23,7 @@ type definition struct {
 	Table   string         `json:"table,omitzero"`
 	Columns []storedColumn `json:"columns,omitzero"`
 	SortKey []int          `json:"sortKey,omitzero"` // Column IDs.
+	Pinot   string         `json:"pinotConfig,omitzero"`
 }
 
 type root struct {
@@ -73,7 +75,7 @@ func (s storedField) field() (types.Field, bool) {
 }
 
 func definitionOf(r *Relation) definition {
-	d := definition{Name: r.Name, View: r.View}
+	d := definition{Name: r.Name, View: r.View, Pinot: r.PinotConfig}
 	if r.table != nil {
 		d.Table = r.id
 	}
@@ -126,7 +128,7 @@ func (s *space) load(entry kv.Entry, roots map[string]kv.Entry) *Relation {
 	r.table, r.rootRevision = s.newTable(d.Table), roots[d.Table].Revision
 	var files root
 	if schema, ok := d.schema(); ok && decode(roots[d.Table], &files) {
-		r.Schema = schema
+		r.Schema, r.PinotConfig = schema, d.Pinot
 		r.manifest, r.damage = segment.ReadManifest(r.dir, files.Manifests)
 	}
 	return r

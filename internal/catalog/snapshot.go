@@ -15,6 +15,9 @@ type Relation struct {
 	segment.Schema
 	Temporary bool
 
+	// PinotConfig is the JSON of the table config that made or last changed the table, if one did.
+	PinotConfig string
+
 	*table   // Nil for a view, and for a record that cannot be read.
 	home     *space
 	manifest segment.Manifest

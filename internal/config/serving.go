@@ -24,6 +24,7 @@ type Serving struct {
 	RequestBytes  int64         // Zero follows from Memory.
 	ClientTimeout time.Duration // How long a client may take over each part of a request.
 	ShutdownGrace time.Duration
+	UploadBytes   int64 // The largest request to /ingestFromFile.
 
 	CursorRows       int64
 	CursorExpiration time.Duration
@@ -34,6 +35,7 @@ func defaultServing() Serving {
 	return Serving{
 		Timeout: 10 * time.Second, ClientTimeout: 10 * time.Second, ShutdownGrace: 10 * time.Second,
 		CursorRows: 10_000, CursorExpiration: time.Hour, MaxCursors: 100,
+		UploadBytes: 4 << 30,
 	}
 }
 
@@ -77,6 +79,7 @@ func init() {
 		"spillway.cursors.max":       func(s *Serving, t string) (err error) { s.MaxCursors, err = ParseCount(t, 1, 1<<20); return },
 		"spillway.connections.max":   func(s *Serving, t string) (err error) { s.Connections, err = ParseCount(t, 1, 1<<20); return },
 		"spillway.request.max.bytes": func(s *Serving, t string) (err error) { s.RequestBytes, err = ParseSize(t); return },
+		"spillway.upload.max.bytes":  func(s *Serving, t string) (err error) { s.UploadBytes, err = ParseSize(t); return },
 		"spillway.client.timeout.ms": func(s *Serving, t string) (err error) { s.ClientTimeout, err = parseMillis(t, 1); return },
 		"spillway.shutdown.grace.ms": func(s *Serving, t string) (err error) { s.ShutdownGrace, err = parseMillis(t, 0); return },
 		"spillway.files.allow":       func(s *Serving, t string) error { s.AllowedFiles = SplitList(t); return nil },

@@ -12,6 +12,9 @@ import (
 	"github.com/spillway-db/spillway/internal/types"
 )
 
+// MaxLayoutColumns is the most columns in a sort key, and the most with bloom filters.
+const MaxLayoutColumns = 16
+
 // Schema is a table's columns and the layout of its segments. It is immutable.
 type Schema struct {
 	Columns []Column

@@ -28,6 +28,7 @@ type Session struct {
 	Protocol string
 	User     *auth.User // Nil may do anything.
 	ReadOnly bool       // Statements that change anything are refused.
+	Upload   string     // A file that the server has saved for the client, which is allowed wherever it lies.
 
 	// DefaultLimit, if above zero, is the LIMIT of a query that has none, unless it asks for the multi-stage engine.
 	DefaultLimit int64

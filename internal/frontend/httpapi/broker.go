@@ -51,6 +51,11 @@ func NewBroker(b *broker.Broker, cfg config.Config) *Broker {
 }
 
 func (b *Broker) running(w http.ResponseWriter, r *http.Request) {
+	WriteJSON(w, http.StatusOK, b.Running(r))
+}
+
+// Running returns the start of each statement of a request's user, by its id.
+func (b *Broker) Running(r *http.Request) map[uint64]string {
 	const shownBytes = 4 << 10
 	running := b.broker.Running(UserOf(r))
 	for id, text := range running {
@@ -58,7 +63,7 @@ func (b *Broker) running(w http.ResponseWriter, r *http.Request) {
 			running[id] = text[:shownBytes] + "..."
 		}
 	}
-	WriteJSON(w, http.StatusOK, running)
+	return running
 }
 
 // Cancel cancels the query of the path value "id", which with ?client=true is a clientQueryId.

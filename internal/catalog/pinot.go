@@ -1,0 +1,159 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/spillway-db/spillway/internal/catalog/kv"
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/segment"
+)
+
+// maxSchemaBytes bounds all the Pinot schemas together, which are kept in memory.
+const maxSchemaBytes = 8 << 20
+
+// PinotSchema is a document that is named after a table, and may exist before and after it.
+type PinotSchema struct {
+	Name string `json:"name"`
+	JSON string `json:"json"` // Empty if the record is damaged.
+
+	revision int64
+}
+
+func (c *Catalog) loadSchema(key string, entry kv.Entry) {
+	schema := PinotSchema{Name: key, revision: entry.Revision}
+	decode(entry, &schema)
+	c.schemas[key] = schema
+}
+
+// PinotSchema returns the schema of that name.
+func (c *Catalog) PinotSchema(name string) (PinotSchema, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	schema, ok := c.schemas[keyOf(name)]
+	return schema, ok
+}
+
+// PinotSchemas returns all the schemas, in no order.
+func (c *Catalog) PinotSchemas() []PinotSchema {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.schemas))
+}
+
+// PutPinotSchema stores a schema or, if its JSON is empty, removes it.
+func (c *Catalog) PutPinotSchema(schema PinotSchema) error {
+	c.committing.Lock()
+	defer c.committing.Unlock()
+	return c.putSchema(schema, c.durable.records.Swap)
+}
+
+// putSchema has commit apply the operation that stores a schema. The caller holds committing.
+func (c *Catalog) putSchema(schema PinotSchema, commit func(...kv.Op) (int64, error)) (err error) {
+	key, total := keyOf(schema.Name), len(schema.JSON)
+	for other, stored := range c.schemas {
+		if other != key {
+			total += len(stored.JSON)
+		}
+	}
+	if total > maxSchemaBytes {
+		return fault.New(fault.ResourceLimit, "all the schemas together may have at most %d bytes", maxSchemaBytes)
+	}
+	op := kv.Op{Key: schemaPrefix + key, Revision: c.schemas[key].revision, Delete: schema.JSON == ""}
+	if !op.Delete {
+		op.Value = encode(op.Key, schema)
+	}
+	if schema.revision, err = commit(op); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.schemas[key] = schema; op.Delete {
+		delete(c.schemas, key)
+	}
+	return nil
+}
+
+// Redefinition is a table's new definition. It rewrites no rows, so the layout holds only for later ones.
+type Redefinition struct {
+	segment.Schema              // The table's columns, in their types and places, and then any new ones.
+	PinotConfig    string       // As in Relation.
+	PinotSchema    *PinotSchema // If set, it is stored in the same commit.
+}
+
+// Redefine changes a table's definition, unless that has changed since the given version.
+func (c *Catalog) Redefine(table *Relation, to Redefinition) error {
+	c.committing.Lock()
+	defer c.committing.Unlock()
+	old, err := c.latest(table)
+	switch {
+	case err != nil:
+		return err
+	case old.definitionRevision != table.definitionRevision:
+		return fault.New(fault.Execution, "another statement altered table %q meanwhile; nothing was done", old.Name)
+	case len(to.Columns) > MaxColumns:
+		return errTooWide
+	}
+	next, lastID := *old, 0
+	next.Schema, next.PinotConfig = to.Schema, to.PinotConfig
+	next.Columns = slices.Clone(to.Columns)
+	for i := range next.Columns {
+		column := &next.Columns[i]
+		if i >= len(old.Columns) {
+			if column.ID = lastID + 1; column.NotNull && len(old.manifest) > 0 {
+				return fault.New(fault.Validation, "the new column %q cannot be NOT NULL, because table %q has rows", column.Name, old.Name)
+			}
+		}
+		lastID = max(lastID, column.ID)
+	}
+	commit := func(ops ...kv.Op) (int64, error) {
+		err := swap(old, &next, ops...)
+		return next.rootRevision, err
+	}
+	switch {
+	case to.PinotSchema == nil:
+		_, err = commit()
+	case old.home == c.durable:
+		err = c.putSchema(*to.PinotSchema, commit)
+	default: // A temporary table's records are elsewhere.
+		if err = c.putSchema(*to.PinotSchema, c.durable.records.Swap); err == nil {
+			_, err = commit()
+		}
+	}
+	if err == nil {
+		c.publish(keyOf(old.Name), &next, nil, nil)
+	}
+	return err
+}
+
+// Segments returns a table's segments, in the order of its rows.
+func (r *Relation) Segments() []*segment.Segment { return r.manifest.Segments() }
+
+// Part returns the rows of some of a table's segments.
+func (r *Relation) Part(segments ...*segment.Segment) *segment.Table {
+	return segment.NewTable(r.dir, &r.Schema, segments)
+}
+
+// DropSegments removes the segments that pick chooses from the table's latest version.
+func (c *Catalog) DropSegments(ctx context.Context, table *Relation, pick func(*Relation) ([]*segment.Segment, error)) error {
+	if err := table.Lock(ctx); err != nil {
+		return err
+	}
+	defer table.Unlock()
+	c.committing.Lock()
+	now, err := c.latest(table)
+	c.committing.Unlock()
+	if err != nil {
+		return err
+	}
+	picked, err := pick(now)
+	if err = cmp.Or(now.damage, err); err != nil {
+		return err
+	}
+	w := c.Change(now, now.Part(picked...))
+	defer w.Close()
+	w.Clear()
+	return w.Commit()
+}

@@ -1,0 +1,84 @@
+package controllerapi
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/spillway-db/spillway/internal/auth"
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/frontend/httpapi"
+	"github.com/spillway-db/spillway/internal/result"
+)
+
+// instance is a broker, as discovery describes it.
+type instance struct {
+	Name     string `json:"instanceName"`
+	Host     string `json:"host"`
+	Port     int    `json:"port"`
+	GRPCPort int    `json:"grpcPort"`
+}
+
+// brokers returns the one broker, unless it is off or the request asks for those that are.
+func (a *routes) brokers(r *http.Request) []instance {
+	addr, ok := a.BrokerAddr.(*net.TCPAddr)
+	if !ok || strings.EqualFold(r.URL.Query().Get("state"), "OFFLINE") {
+		return []instance{}
+	}
+	// The name by which the client came here suits a certificate, and works through a mapped address.
+	host := (&url.URL{Host: r.Host}).Hostname()
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if sameAddress := addr.IP.IsUnspecified() || local != nil && local.IP.Equal(addr.IP); !sameAddress || host == "" {
+		host = addr.IP.String()
+	}
+	// Java's client takes the host and the port out of the name.
+	return []instance{{Name: fmt.Sprintf("Broker_%s_%d", host, addr.Port), Host: host, Port: addr.Port, GRPCPort: -1}}
+}
+
+// brokersByTable lists the views too, because a client will not query a name that is missing.
+func (a *routes) brokersByTable(suffix string) handler {
+	return func(r *http.Request, user *auth.User) (any, error) {
+		names, err := a.Controller.Tables(user, true)
+		byTable, brokers := map[string][]instance{}, a.brokers(r)
+		for _, name := range names {
+			byTable[name+suffix] = brokers
+		}
+		return byTable, err
+	}
+}
+
+func (a *routes) brokersOfTable(r *http.Request, user *auth.User) (any, error) {
+	name := a.Controller.Untyped(r.PathValue("name"))
+	if err := user.Check(auth.Read, name); err != nil {
+		return nil, err
+	}
+	names, err := a.Controller.Tables(user, true)
+	if err == nil && !slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) }) {
+		err = fault.New(fault.NoTable, "table %.200q does not exist", name)
+	}
+	return a.brokers(r), err
+}
+
+// brokersOfTenant takes any tenant, as table configs may name any.
+func (a *routes) brokersOfTenant(r *http.Request, user *auth.User) (any, error) {
+	return a.brokers(r), user.Check(auth.Read, "")
+}
+
+func (a *routes) runningQueries(r *http.Request, _ *auth.User) (any, error) {
+	return map[string]any{result.BrokerID: a.Broker.Running(r)}, nil
+}
+
+func (a *routes) cancel(byClientID bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		named := func(broker instance) bool { return broker.Name == r.PathValue("broker") }
+		if id := r.PathValue("broker"); id != "" && id != result.BrokerID && !slices.ContainsFunc(a.brokers(r), named) {
+			httpapi.Fail(w, http.StatusNotFound, fmt.Sprintf("there is no broker %.100q; the only one is %s", id, result.BrokerID))
+			return
+		}
+		r.URL.RawQuery = fmt.Sprintf("client=%t", byClientID)
+		a.Broker.Cancel(w, r)
+	}
+}

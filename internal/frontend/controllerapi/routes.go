@@ -1,0 +1,149 @@
+// Package controllerapi serves Pinot's controller routes.
+//
+// It expects requests that have come through an httpapi.Server, which has
+// authenticated them and refused those of foreign web pages. Queries are relayed
+// to the broker's handlers in this process.
+package controllerapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/spillway-db/spillway/internal/auth"
+	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/controller"
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/frontend/httpapi"
+)
+
+// Options are what the routes stand on.
+type Options struct {
+	Config     config.Config
+	Controller *controller.Controller
+	Broker     *httpapi.Broker
+	BrokerAddr net.Addr // Nil if the broker's routes are off.
+}
+
+type routes struct {
+	Options
+	uploads, documents chan struct{} // Hold a token for each that is in progress.
+}
+
+// A handler returns the value to reply with, as JSON.
+type handler func(r *http.Request, user *auth.User) (any, error)
+
+// New returns the controller's routes.
+func New(o Options) http.Handler {
+	a := &routes{Options: o, uploads: make(chan struct{}, maxUploads), documents: make(chan struct{}, maxDocuments)}
+	mux := http.NewServeMux()
+	for pattern, h := range map[string]handler{
+		"GET /schemas":           a.listSchemas,
+		"GET /schemas/{name}":    a.getSchema,
+		"POST /schemas":          a.putSchema(controller.Overwrite),
+		"POST /schemas/validate": a.putSchema(controller.Validate),
+		"PUT /schemas/{name}":    a.putSchema(controller.Update),
+		"DELETE /schemas/{name}": a.deleteSchema,
+
+		"GET /tables":               a.listTables,
+		"GET /tables/{name}":        a.getTable,
+		"GET /tables/{name}/schema": a.getTableSchema,
+		"POST /tables":              a.putTable(controller.Add),
+		"POST /tables/validate":     a.putTable(controller.Validate),
+		"PUT /tables/{name}":        a.putTable(controller.Update),
+		"DELETE /tables/{name}":     a.deleteTable,
+
+		"GET /segments/{name}":                    a.listSegments,
+		"GET /segments/{name}/{segment}/metadata": a.segmentMetadata,
+		"DELETE /segments/{name}":                 a.deleteSegments,
+		"DELETE /segments/{name}/{segment}":       a.deleteSegments,
+
+		"POST /ingestFromFile": a.ingestFromFile,
+		"POST /ingestFromURI":  a.ingestFromURI,
+
+		"GET /v2/brokers/tables":           a.brokersByTable(""),
+		"GET /tables/livebrokers":          a.brokersByTable(offlineSuffix),
+		"GET /v2/brokers/tables/{name}":    a.brokersOfTable,
+		"GET /v2/brokers/tenants/{tenant}": a.brokersOfTenant,
+		"GET /queries":                     a.runningQueries,
+	} {
+		mux.Handle(pattern, h)
+	}
+	mux.HandleFunc("GET /sql", o.Broker.Query)
+	mux.HandleFunc("POST /sql", o.Broker.Query)
+	mux.HandleFunc("DELETE /query/{broker}/{id}", a.cancel(false))
+	mux.HandleFunc("DELETE /clientQuery/{broker}/{id}", a.cancel(true))
+	mux.HandleFunc("DELETE /clientQuery/{id}", a.cancel(true))
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		httpapi.Fail(w, http.StatusNotFound, fmt.Sprintf("the controller has no route %s %.200s", r.Method, r.URL.Path))
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if len(r.URL.Path) > 1 { // Pinot takes a trailing slash.
+			r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), strings.TrimSuffix(r.URL.RawPath, "/")
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var reply any
+	err := checkDatabase(r)
+	if err == nil {
+		reply, err = h(r, httpapi.UserOf(r))
+	}
+	large, isLarge := errors.AsType[tooLarge](err)
+	switch {
+	case err == nil:
+		httpapi.WriteJSON(w, http.StatusOK, reply)
+	case isLarge:
+		w.Header().Set("Connection", "close")
+		httpapi.Fail(w, http.StatusRequestEntityTooLarge, large.Error())
+	case errors.Is(err, controller.ErrConflict):
+		httpapi.Fail(w, http.StatusConflict, err.Error())
+	default:
+		httpapi.FailWith(w, err)
+	}
+}
+
+func checkDatabase(r *http.Request) error {
+	if name := cmp.Or(r.Header.Get("Database"), "default"); !strings.EqualFold(name, "default") {
+		return fault.New(fault.NoTable, "database %.100q does not exist; the only one is default", name)
+	}
+	return nil
+}
+
+// status is the reply to a change.
+type status struct {
+	Status string `json:"status"`
+	*controller.Report
+}
+
+func done(format string, args ...any) status { return status{Status: fmt.Sprintf(format, args...)} }
+
+func (s status) with(report *controller.Report) status { return status{s.Status, report} }
+
+const offlineSuffix = "_OFFLINE"
+
+// wantsOffline reports whether a request's type includes the only kind of table that there is.
+func wantsOffline(r *http.Request) (bool, error) {
+	switch kind := strings.ToLower(r.URL.Query().Get("type")); kind {
+	case "", "offline":
+		return true, nil
+	case "realtime":
+		return false, nil
+	default:
+		return false, fault.New(fault.Validation, "type must be offline or realtime, not %.100q", kind)
+	}
+}
+
+// offlineName returns the name of the table that a request is about.
+func offlineName(r *http.Request) (string, error) {
+	offline, err := wantsOffline(r)
+	if err == nil && !offline {
+		err = fault.New(fault.NoTable, "there are no realtime tables")
+	}
+	return r.PathValue("name"), err
+}
