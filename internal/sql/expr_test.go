@@ -101,7 +101,7 @@ func TestOtherSpellings(t *testing.T) {
 		{`a != b ** c == d`, `a <> b ^ c = d`},
 		{`[a ISNULL, a NOTNULL, a NOT NULL, a IS UNKNOWN]`, `[a IS NULL, a IS NOT NULL, a IS NOT NULL, a IS NULL]`},
 		{`a NOT IN b`, `NOT a = ANY (b)`},
-		{`a !~ b`, `NOT regexp_full_match(a, b)`},
+		{`a !~ b`, `NOT regexp_matches(a, b)`},
 		{`DATE '2020-01-01'`, `'2020-01-01'::DATE`},
 		{`TIMESTAMP WITH TIME ZONE 'x'`, `CAST('x' AS TIMESTAMP WITH TIME ZONE)`},
 		{`EXTRACT(YEAR FROM a)`, `date_part('year', a)`},

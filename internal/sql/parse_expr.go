@@ -127,7 +127,7 @@ func (p *parser) operator(x Expr, prec int) Expr {
 		p.expect("TIME", "ZONE")
 		return &Call{At: at, Name: "timezone", Args: []Expr{p.exprAbove(prec), x}}
 	case op == "~" || op == "!~":
-		return p.negateIf(op == "!~", &Call{At: at, Name: "regexp_full_match", Args: []Expr{x, p.exprAbove(prec)}})
+		return p.negateIf(op == "!~", &Call{At: at, Name: "regexp_matches", Args: []Expr{x, p.exprAbove(prec)}})
 	case op == "->":
 		return &Binary{At: at, Op: op, L: x, R: p.arrowTarget(x)}
 	case prec == precCompare && p.atQuantifier():

@@ -214,3 +214,7 @@ SELECT unhex('xy')
 
 SELECT decode('\xFF'::BLOB)
 ---- error: is not UTF-8
+
+SELECT 'hello' ~ 'ell', 'hello' !~ 'ell', 'hello' ~ '^ell', 'hello' SIMILAR TO 'ell'
+----
+true | false | false | false
