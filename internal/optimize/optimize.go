@@ -57,6 +57,7 @@ var passes = func() []pass {
 			push, tidy, prune, merge)
 	}
 	return append(all,
+		pass{"hash quantifiers", (*optimizer).hashQuantifiers},
 		pass{"stage rollups", (*optimizer).stageRollups},
 		pass{"order joins", (*optimizer).orderJoins},
 		pass{"push limits", (*optimizer).pushLimits},
