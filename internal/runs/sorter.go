@@ -55,17 +55,15 @@ func (r *Runs) NewSorter(mem *memory.Account, budget int64) *Sorter {
 
 // Add copies the rows of b.
 func (s *Sorter) Add(b *vector.Batch) error {
-	long := b.LongBytes()
-	if long <= vector.MaxBytes {
+	if b.LongBytes() <= vector.MaxBytes {
 		return s.add(b)
 	}
 	// Long strings come a few at a time, so that the budget holds between them.
 	if s.part == nil {
 		s.part = vector.NewBatch(s.runs.Types, s.mem)
 	}
-	step := max(b.Rows/(long/vector.MaxBytes+1), 1)
-	for from := 0; from < b.Rows; from += step {
-		if err := s.add(s.part.Slice(b, from, min(from+step, b.Rows))); err != nil {
+	for from := 0; from < b.Rows; from += s.part.Rows {
+		if err := s.add(s.part.Slice(b, from, b.EndWithin(from, vector.MaxBytes))); err != nil {
 			return err
 		}
 	}

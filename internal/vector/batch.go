@@ -87,6 +87,23 @@ func (b *Batch) LongBytes() (size int) {
 	return size
 }
 
+// EndWithin returns the end of the rows from row from on whose long strings take at most size bytes. It takes one row at least.
+func (b *Batch) EndWithin(from, size int) int {
+	for row := from; row < b.Rows; row++ {
+		for _, col := range b.Cols {
+			if col.views {
+				if n := Values[View](col.Flat())[row].Len(); n > MaxInline {
+					size -= n
+				}
+			}
+		}
+		if size < 0 {
+			return max(row, from+1)
+		}
+	}
+	return b.Rows
+}
+
 // Types returns the type of each column.
 func (b *Batch) Types() []types.Type {
 	columns := make([]types.Type, len(b.Cols))

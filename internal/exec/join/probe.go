@@ -2,6 +2,7 @@ package join
 
 import (
 	"github.com/spillway-db/spillway/internal/exec"
+	"github.com/spillway-db/spillway/internal/exec/stream"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
@@ -25,7 +26,7 @@ type prober struct {
 
 	output   *assembler
 	operands *assembler // Of Residual and Test.
-	residual *expr.Predicate
+	residual *stream.Predicate
 	test     *expr.Program
 
 	// The current batch.
@@ -67,7 +68,7 @@ func (r *run) newProber(t *exec.Task, x *index, next exec.Consumer) *prober {
 	columns := expr.Columns(tests...)
 	p.operands = r.newAssembler(columns, t.Mem)
 	if len(r.Residual) > 0 {
-		p.residual = expr.NewPredicate(r.Residual, columns, t.Mem)
+		p.residual = stream.NewPredicate(t, r.Residual, columns)
 	}
 	if r.Test != nil {
 		p.test = expr.NewProgram([]expr.Expr{r.Test}, columns, t.Mem)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spillway-db/spillway/internal/exec"
+	"github.com/spillway-db/spillway/internal/exec/stream"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/memory"
@@ -24,7 +25,7 @@ const (
 type stage struct {
 	columns    []int
 	conditions []expr.Expr
-	predicate  *expr.Predicate
+	predicate  *stream.Predicate
 	dynamic    *scanfilter.Selector
 	canFail    bool // It must stay after all that were written before it.
 
@@ -61,7 +62,7 @@ func newWorker(s *Scan, t *exec.Task, reader format.Reader) *worker {
 	}
 	for _, st := range w.stages {
 		if st.dynamic == nil {
-			st.predicate = expr.NewPredicate(st.conditions, expr.Columns(st.conditions...), t.Mem)
+			st.predicate = stream.NewPredicate(t, st.conditions, expr.Columns(st.conditions...))
 		}
 	}
 	return w

@@ -1,8 +1,6 @@
 package stream
 
 import (
-	"slices"
-
 	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/opstats"
@@ -14,9 +12,13 @@ import (
 func Values(columns []types.Type, rows [][]expr.Expr, stats *opstats.Node) exec.Node {
 	return exec.Source{Stats: stats, Produce: func(t *exec.Task, out exec.Consumer) error {
 		b := vector.NewBatch(columns, t.Mem)
-		for chunk := range slices.Chunk(rows, t.BatchRows) {
-			b.Reset(len(chunk))
-			for i, row := range chunk {
+		for left := rows; len(left) > 0; left = left[b.Rows:] {
+			b.Reset(min(len(left), t.BatchRows))
+			for i, row := range left[:b.Rows] {
+				if i > 0 && b.CopiedBytes() >= vector.MaxBytes {
+					b.Truncate(i)
+					break
+				}
 				for c, e := range row {
 					value, err := expr.Eval(e)
 					if err != nil {
