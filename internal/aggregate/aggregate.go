@@ -33,6 +33,10 @@ type Bound struct {
 	// IgnoresDuplicates says that DISTINCT changes nothing, as with min.
 	IgnoresDuplicates bool
 
+	// OfElements, if set, gives the same result from the elements of the one argument, an
+	// array, taken as rows. Rows spill, so an operator that can unnest should use it.
+	OfElements *Bound
+
 	// Exactly one of these is set.
 	Folder   Folder
 	Gatherer *Gatherer

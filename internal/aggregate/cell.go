@@ -14,7 +14,7 @@ import (
 // tag, then the value.
 //
 // A variable-width value lies at the start of a buffer that is reused and grows
-// by doubling, so that replacing it on every row wastes no more than its size.
+// geometrically, so that replacing it on every row wastes no more than a few times its size.
 type cell struct {
 	typ    types.Type
 	offset int // From the start of the state.
@@ -81,7 +81,9 @@ func (c *cell) set(g rows.Ref, offset int, raw []byte, arena *memory.Arena) {
 	}
 	buffer := view.Bytes()
 	if len(raw) > len(buffer) {
-		buffer = arena.Alloc(min(max(len(raw), 2*len(buffer)), types.MaxValueBytes))
+		const doublesUpTo = 64 << 10
+		grown := len(buffer) + max(min(len(buffer), doublesUpTo), len(buffer)/8)
+		buffer = arena.Alloc(min(max(len(raw), grown), types.MaxValueBytes))
 		clear(buffer[len(raw):])
 	}
 	copy(buffer, raw)

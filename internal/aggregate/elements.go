@@ -38,12 +38,16 @@ func overElements(bind func(*call) (*Bound, error)) func(*call) (*Bound, error) 
 		if inner.Gatherer != nil {
 			newInner = inner.Gatherer.New
 		}
-		return gathered(Gatherer{New: func(mem *memory.Account) Collector {
+		b := gathered(Gatherer{New: func(mem *memory.Account) Collector {
 			return &elementSorter{
 				name: name, inner: newInner(mem), distinct: inner.Distinct, compare: comparer(inner.Args[0]),
 				elements: listBuffer{mem: mem}, spare: listBuffer{mem: mem}, chunk: []*vector.Vector{vector.New(inner.Args[0], mem)},
 			}
-		}}, inner.Result, array), nil
+		}}, inner.Result, array)
+		if !inner.Args[0].ComparesByKey() {
+			b.OfElements = inner
+		}
+		return b, nil
 	}
 }
 
@@ -87,7 +91,7 @@ func (f elementFolder) Update(groups []rows.Ref, offset int, args []*vector.Vect
 const maxElementBytes = 64 << 20
 
 // elementSorter serves the multi-value aggregates that need their values sorted
-// or distinct. The operator sorts whole arrays, not elements, so this holds the
+// or distinct, where OfElements cannot, as in a window. It holds the
 // elements of the current group, without duplicates where those do not count.
 type elementSorter struct {
 	name     string

@@ -21,7 +21,11 @@ func (b *builder) aggregate(n *plan.Aggregate, stopAfter int64) (flow, error) {
 	var o operands
 	agg := &hashagg.Aggregate{Keys: o.addAll(exprsOf(n.Keys)), StopAfter: stopAfter}
 	for _, call := range n.Calls {
-		agg.Calls = append(agg.Calls, aggregateCall(call, &o))
+		if call.Fn.OfElements != nil && !call.Distinct {
+			agg.Calls = append(agg.Calls, elementsCall(call, &o))
+		} else {
+			agg.Calls = append(agg.Calls, aggregateCall(call, &o))
+		}
 	}
 	in, err := b.input(n.Input, &o)
 	if err != nil {
@@ -70,6 +74,19 @@ func aggregateCall(call plan.AggregateCall, o *operands) hashagg.Call {
 		c.Order = o.addOrder([]plan.SortKey{{Expr: call.Args[0]}})
 	default:
 		c.Order = o.addOrder(call.OrderBy)
+	}
+	return c
+}
+
+// elementsCall is aggregateCall for an aggregate that takes an array's elements as rows.
+func elementsCall(call plan.AggregateCall, o *operands) hashagg.Call {
+	c := aggregateCall(call, o)
+	c.Fn, c.Unnests, c.Order = call.Fn.OfElements, true, nil
+	if c.Fn.Distinct {
+		c.DistinctOn = slices.Clone(c.Args)
+	}
+	if c.Fn.Gatherer != nil {
+		c.Order = []runs.Key{{Column: c.Args[0]}}
 	}
 	return c
 }

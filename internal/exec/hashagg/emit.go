@@ -68,6 +68,7 @@ func (e *emitter) emit() error {
 // fill makes the batch the groups from index from up to index to, or fewer if their results are large.
 func (e *emitter) fill(from, to int) error {
 	keys := len(e.keys)
+	to = e.table.endWithin(from, to, vector.MaxBytes)
 	if e.states {
 		e.batch.Rows = to - from
 		e.layout.GatherAll(e.table.groups(from, to), 0, e.batch.Cols)

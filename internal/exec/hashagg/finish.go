@@ -13,7 +13,8 @@ import (
 func (r *run) source(g *grouping, l *level) exec.Source {
 	var next atomic.Int64
 	spans := l.spans()
-	return exec.Source{Stats: r.Stats, Workers: len(spans), Elastic: true, Produce: func(t *exec.Task, out exec.Consumer) error {
+	workers := min(len(spans), int(r.query.Share()/2/max(int64(g.gatherLanes())*gathererBytes, 1)))
+	return exec.Source{Stats: r.Stats, Workers: workers, Elastic: true, Produce: func(t *exec.Task, out exec.Consumer) error {
 		f := &finisher{run: r, folder: newFolder(g, newWorkspace(t)), input: make([]rows.Ref, t.BatchRows)}
 		f.emitter = r.newEmitter(f.folder, out)
 		for n := range exec.Claims(&next, len(spans)) {

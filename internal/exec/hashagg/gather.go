@@ -9,6 +9,9 @@ import (
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
+// gathererBytes is about the least that a gatherer works in.
+const gathererBytes = 128 << 10
+
 // gatherer sorts one lane's rows by group, in runs if they are many, and feeds
 // each group's to the lane's collectors. One giant group spills like many small ones.
 type gatherer struct {

@@ -176,7 +176,7 @@ func compile(a *Aggregate) (*program, error) {
 				return nil, err
 			}
 			p.distincts, p.inputs = append(p.distincts, d), append(p.inputs, d.input)
-			groupsAreMade = groupsAreMade || call.Filter == NoFilter
+			groupsAreMade = groupsAreMade || call.Filter == NoFilter && !call.Unnests
 		}
 	}
 	if !groupsAreMade || slices.ContainsFunc(plain, func(call *Call) bool { return call != nil }) {

@@ -52,6 +52,10 @@ type Call struct {
 	DistinctOn []int      // If not nil, rows of a group that agree on these count once.
 	Order      []runs.Key // In which a Gatherer gets its rows.
 	Pos        int
+
+	// Unnests says that the one argument is an array, whose elements are the call's rows.
+	// Such a call is DISTINCT or gathers, and names the array wherever it means an element.
+	Unnests bool
 }
 
 // Mergeable reports whether the call's whole state is a few fields of its group.
@@ -112,7 +116,8 @@ type run struct {
 
 // Run implements exec.Node.
 func (a *Aggregate) Run(q *exec.Query, out *exec.Pipe) error {
-	p, err := compile(a)
+	elementwise, arrays := withElementColumns(a)
+	p, err := compile(elementwise)
 	if err != nil {
 		return err
 	}
@@ -121,7 +126,7 @@ func (a *Aggregate) Run(q *exec.Query, out *exec.Pipe) error {
 	if len(a.Ordered) > 0 {
 		return q.Feed(a.Input, exec.Step{Stats: a.Stats, Order: exec.Serial, Elastic: true, Open: r.openOrdered}, out)
 	}
-	if err := q.Feed(a.Input, r.sink(p.inputs), nil); err != nil {
+	if err := q.Feed(a.Input, r.sink(p.inputs, arrays...), nil); err != nil {
 		return err
 	}
 	for _, d := range p.distincts {

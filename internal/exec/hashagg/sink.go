@@ -1,6 +1,8 @@
 package hashagg
 
 import (
+	"slices"
+
 	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
@@ -11,12 +13,16 @@ const (
 	// maxFirstTable keeps a worker's first table within the last-level cache.
 	maxFirstTable = 16 << 20
 
+	// maxFolded is the most bytes of long values that are folded at once.
+	maxFolded = vector.MaxBytes / 4
+
 	// triggeredPartitions is the fan-out when the query sets a group count to spill at, but none of its own.
 	triggeredPartitions = 8
 )
 
 // sink returns the step that folds batches through feeds into partitions.
-func (r *run) sink(feeds []feed) exec.Step {
+// arrays are those whose elements the feeds may name, as withElementColumns says.
+func (r *run) sink(feeds []feed, arrays ...int) exec.Step {
 	return exec.Step{Stats: r.Stats, Elastic: true, Open: func(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
 		s, w := &sink{stopAfter: r.StopAfter}, newWorkspace(t)
 		// Each feed gets an equal share. One that folds splits it between its table and its pages.
@@ -34,7 +40,7 @@ func (r *run) sink(feeds []feed) exec.Step {
 				folders[g].start(to, 0, min(share/2, maxFirstTable), to.trigger)
 				s.outlets = append(s.outlets, outlet{folders[g], to})
 			}
-			s.inlets = append(s.inlets, newInlet(feed, folders[g]))
+			s.inlets = append(s.inlets, r.unnesting(newInlet(feed, folders[g]), arrays))
 		}
 		return s, nil
 	}}
@@ -64,14 +70,14 @@ type outlet struct {
 
 // sink is one worker's consumer of hashed input.
 type sink struct {
-	inlets    []*inlet
+	inlets    []exec.PushFunc
 	outlets   []outlet
 	stopAfter int64
 }
 
 func (s *sink) Push(b *vector.Batch) error {
 	for _, in := range s.inlets {
-		if err := in.push(b); err != nil {
+		if err := in(b); err != nil {
 			return err
 		}
 	}
@@ -99,11 +105,12 @@ type inlet struct {
 	picked   vector.Batch
 	selected *vector.Batch
 	sel      memory.Buffer[uint32]
+	part     *vector.Batch
 }
 
 func newInlet(feed feed, f *folder) *inlet {
 	l := f.lanes[feed.lane]
-	in := &inlet{feed: feed, folder: f, columns: append(feed.keys[:len(feed.keys):len(feed.keys)], l.columns...)}
+	in := &inlet{feed: feed, folder: f, columns: slices.Concat(feed.keys, l.columns)}
 	if feed.filter != NoFilter || l.dropsNulls {
 		in.selected = vector.NewBatch(l.layout.Types, f.Mem)
 	}
@@ -117,7 +124,7 @@ func (in *inlet) push(b *vector.Batch) error {
 		valid = picked.Cols[len(in.keys)].Flat().Validity()
 	}
 	if valid == nil && in.filter == NoFilter {
-		return in.folder.add(in.lane, picked)
+		return in.add(picked)
 	}
 	sel := in.sel.Resize(in.folder.Mem, b.Rows)[:0]
 	if in.filter == NoFilter {
@@ -128,5 +135,24 @@ func (in *inlet) push(b *vector.Batch) error {
 	if len(sel) == 0 {
 		return nil
 	}
-	return in.folder.add(in.lane, in.selected.Select(picked, sel))
+	return in.add(in.selected.Select(picked, sel))
+}
+
+// add hands long values to the folder a few at a time. States may copy them, and
+// a table can only make room between batches.
+func (in *inlet) add(b *vector.Batch) error {
+	payload := vector.Batch{Cols: b.Cols[len(in.keys):], Rows: b.Rows}
+	if in.folder.lanes[in.lane].gathers || len(in.folder.layout.Views()) == len(in.folder.layout.KeyViews()) ||
+		payload.LongBytes() <= maxFolded {
+		return in.folder.add(in.lane, b)
+	}
+	if in.part == nil {
+		in.part = vector.NewBatch(b.Types(), in.folder.Mem)
+	}
+	for from := 0; from < b.Rows; from += in.part.Rows {
+		if err := in.folder.add(in.lane, in.part.Slice(b, from, payload.EndWithin(from, maxFolded))); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -111,6 +111,20 @@ func (t *table) groups(from, to int) []rows.Ref {
 	return refs
 }
 
+// endWithin cuts a range of groups short where the strings of their states pass size bytes.
+func (t *table) endWithin(from, to, size int) int {
+	l := t.layout
+	if t.arena.Size() <= size || len(l.Views()) == len(l.KeyViews()) {
+		return to
+	}
+	for i, group := range t.groups(from, to) {
+		if size -= l.Size(group) - l.Width; size < 0 {
+			return from + max(i, 1)
+		}
+	}
+	return to
+}
+
 // hashed is groups, with their hashes.
 func (t *table) hashed(from, to int) ([]rows.Ref, []uint64) {
 	groups, hashes := t.groups(from, to), t.hashes.Resize(t.mem, to-from)

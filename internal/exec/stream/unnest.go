@@ -21,15 +21,20 @@ type Unnest struct {
 // Run implements exec.Node.
 func (u *Unnest) Run(q *exec.Query, out *exec.Pipe) error {
 	return q.Feed(u.Input, exec.Step{Stats: u.Stats, Open: func(t *exec.Task, next exec.Consumer) (exec.Consumer, error) {
-		var columns []types.Type
-		for _, c := range u.Keep {
-			columns = append(columns, u.Types[c])
-		}
-		for _, c := range u.Arrays {
-			columns = append(columns, u.Types[c].Item(0))
-		}
-		return &unnester{Unnest: u, task: t, next: next, out: vector.NewBatch(append(columns, types.Long), t.Mem)}, nil
+		return u.Open(t, next), nil
 	}}, out)
+}
+
+// Open returns one worker's consumer, which needs no Finish.
+func (u *Unnest) Open(t *exec.Task, next exec.Consumer) exec.Consumer {
+	var columns []types.Type
+	for _, c := range u.Keep {
+		columns = append(columns, u.Types[c])
+	}
+	for _, c := range u.Arrays {
+		columns = append(columns, u.Types[c].Item(0))
+	}
+	return &unnester{Unnest: u, task: t, next: next, out: vector.NewBatch(append(columns, types.Long), t.Mem)}
 }
 
 type unnester struct {
@@ -67,6 +72,9 @@ func (u *unnester) start() []int64 {
 }
 
 func (u *unnester) emit(b *vector.Batch, sel []uint32, ordinals []int64) error {
+	if len(sel) == 0 {
+		return nil
+	}
 	for i, c := range u.Keep {
 		u.out.Cols[i].Select(b.Cols[c], sel)
 	}

@@ -46,3 +46,15 @@ SELECT approx_count_distinct(i), distinctCountMV(a), median(i), string_agg(s), f
 FROM t WHERE i < 0
 ----
 0 | 0 | NULL | NULL | NULL | NULL | NULL | NULL
+
+SELECT k, distinctCountMV(a), distinctSumMV(a) FILTER (WHERE n > 1), percentileMV(a, 50), percentileMV(b, 100), distinctCountMV(b)
+FROM (VALUES (1, 1, [5, 1, NULL], [7]), (1, 2, [1, 3], [8, 7]), (2, 3, [], NULL)) v(k, n, a, b) GROUP BY ROLLUP (k)
+----
+1 | 3 | 4 | 3.0 | 8.0 | 2
+2 | 0 | NULL | NULL | NULL | 0
+NULL | 3 | 4 | 3.0 | 8.0 | 2
+
+SELECT k, distinctCountMV(a) FROM (VALUES (1, ['x', 'y', 'x']), (2, [])) v(k, a) GROUP BY k
+----
+1 | 2
+2 | 0
