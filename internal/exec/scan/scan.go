@@ -38,6 +38,15 @@ type Scan struct {
 
 // Run implements exec.Node.
 func (s *Scan) Run(q *exec.Query, out *exec.Pipe) (err error) {
+	readers := int(q.Share() / 2 / s.readerBytes())
+	if readers == 0 {
+		holding := q.Hold(out, s.readerBytes())
+		if holding == nil {
+			return q.Drive(exec.Source{Stats: s.Stats, Elastic: true, Ordered: true, Produce: s.runBanded}, out)
+		}
+		defer holding.Release()
+		holding.Use()
+	}
 	mem := q.Account(s.Stats)
 	defer mem.Close()
 	pass, err := s.Table.Scan(format.ScanSpec{Fields: s.Fields, BatchRows: q.BatchRows, Skip: s.skip}, mem)
@@ -46,7 +55,7 @@ func (s *Scan) Run(q *exec.Query, out *exec.Pipe) (err error) {
 	}
 	defer func() { err = cmp.Or(err, pass.Close()) }()
 	return q.Drive(exec.Source{
-		Stats: s.Stats, Workers: pass.Morsels(), Elastic: true, Ordered: true,
+		Stats: s.Stats, Workers: min(pass.Morsels(), readers), Elastic: true, Ordered: true,
 		Produce: func(t *exec.Task, out exec.Consumer) (err error) {
 			reader, err := pass.NewReader(t.Mem, max(t.Budget, minBudget))
 			if err != nil {
