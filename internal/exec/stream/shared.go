@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/exec"
+	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/spool"
 	"github.com/spillway-db/spillway/internal/types"
@@ -54,6 +55,53 @@ type Shared struct {
 	rows  *spool.Spool
 }
 
+const minCompactPages = 16
+
+// compact rewrites the rows in full batches. Each round of a recursion adds a page, however few its rows, and every later round reads them all.
+func (s *Shared) compact(q *exec.Query, mem *memory.Account, stats *opstats.Node) error {
+	old := s.rows
+	defer old.Release()
+	s.rows = spool.New(s.Types, mem)
+	return q.Drive(exec.Source{Stats: stats, Produce: func(t *exec.Task, _ exec.Consumer) error {
+		reader, writer, full := old.NewReader(t.Mem), s.rows.NewWriter(t.Mem), vector.NewBatch(s.Types, t.Mem)
+		defer reader.Close()
+		filled := 0
+		full.Reset(t.BatchRows)
+		write := func() error {
+			full.Truncate(filled)
+			err := writer.Write(full)
+			full.Reset(t.BatchRows)
+			filled = 0
+			return err
+		}
+		err := reader.Each(t.Ctx, func(b *vector.Batch) error {
+			if b.Rows > t.BatchRows/8 || b.LongBytes() > vector.MaxBytes/8 {
+				return writer.Write(b)
+			}
+			for c, col := range b.Cols {
+				for row := range b.Rows {
+					if col.IsNull(row) {
+						full.Cols[c].SetNull(filled + row)
+					} else {
+						full.Cols[c].SetRaw(filled+row, col.Raw(row))
+					}
+				}
+			}
+			if filled += b.Rows; filled > t.BatchRows/2 || full.CopiedBytes() > vector.MaxBytes/8 {
+				return write()
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if err := write(); err != nil {
+			return err
+		}
+		return writer.Flush()
+	}}, nil)
+}
+
 // SharedScan outputs shared rows.
 type SharedScan struct {
 	Shared *Shared
@@ -99,6 +147,7 @@ func (r *Recursive) Run(q *exec.Query, out *exec.Pipe) error {
 	if r.All != nil {
 		r.All.rows = spool.New(r.All.Types, mem)
 	}
+	compactAt := minCompactPages
 	for input := r.Seed; ; input = r.Step {
 		added := spool.New(r.Last.Types, mem)
 		if err := q.Feed(input, Into(added, r.Stats), nil); err != nil || added.Rows() == 0 {
@@ -109,6 +158,12 @@ func (r *Recursive) Run(q *exec.Query, out *exec.Pipe) error {
 		if r.All != nil {
 			if err := q.Feed(From(added, r.Stats), Into(r.All.rows, r.Stats), nil); err != nil {
 				return err
+			}
+			if r.All.rows.Pages() >= compactAt {
+				if err := r.All.compact(q, mem, r.Stats); err != nil {
+					return err
+				}
+				compactAt = 2*r.All.rows.Pages() + minCompactPages
 			}
 		}
 		if err := q.Drive(From(added, r.Stats), out); err != nil {
