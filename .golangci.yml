@@ -35,12 +35,11 @@ linters:
       rules:
         ground:
           list-mode: lax
-          files: ["**/internal/{vector,types,memory,scratch,opstats,config,fault}/**", "${base-path}/stats/**", "!$test"]
+          files: ["**/internal/{vector,types,memory,scratch,opstats,config,fault}/**", "!$test"]
           deny: &upward
             - pkg: github.com/spillway-db/spillway
               desc: imports point down the layers
           allow:
-            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/vector
             - github.com/spillway-db/spillway/internal/types
             - github.com/spillway-db/spillway/internal/memory
@@ -53,7 +52,6 @@ linters:
           files: ["**/internal/{expr,function,aggregate,scanfilter,rows,runs,spool}/**", "!$test"]
           deny: *upward
           allow:
-            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/vector
             - github.com/spillway-db/spillway/internal/types
             - github.com/spillway-db/spillway/internal/memory
@@ -70,10 +68,9 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
         data:
           list-mode: lax
-          files: ["**/internal/{catalog,segment,tablestats,format,blob}/**", "!$test"]
+          files: ["**/internal/{catalog,segment,format,blob}/**", "!$test"]
           deny: *upward
           allow:
-            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/vector
             - github.com/spillway-db/spillway/internal/types
             - github.com/spillway-db/spillway/internal/memory
@@ -90,7 +87,6 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
             - github.com/spillway-db/spillway/internal/catalog
             - github.com/spillway-db/spillway/internal/segment
-            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
         planning:
@@ -98,7 +94,6 @@ linters:
           files: ["**/internal/{plan,bind,optimize,sql}/**", "!$test"]
           deny: *upward
           allow:
-            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/vector
             - github.com/spillway-db/spillway/internal/types
             - github.com/spillway-db/spillway/internal/memory
@@ -115,7 +110,6 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
             - github.com/spillway-db/spillway/internal/catalog
             - github.com/spillway-db/spillway/internal/segment
-            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/plan
@@ -127,7 +121,6 @@ linters:
           files: ["**/internal/{exec,physical}/**", "!$test"]
           deny: *upward
           allow:
-            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/vector
             - github.com/spillway-db/spillway/internal/types
             - github.com/spillway-db/spillway/internal/memory
@@ -144,7 +137,6 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
             - github.com/spillway-db/spillway/internal/catalog
             - github.com/spillway-db/spillway/internal/segment
-            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/plan
@@ -155,10 +147,9 @@ linters:
             - github.com/spillway-db/spillway/internal/physical
         services:
           list-mode: lax
-          files: ["**/internal/{rpc,session,auth,result}/**", "!$test"]
+          files: ["**/internal/{session,auth,result}/**", "!$test"]
           deny: *upward
           allow:
-            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/vector
             - github.com/spillway-db/spillway/internal/types
             - github.com/spillway-db/spillway/internal/memory
@@ -175,7 +166,6 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
             - github.com/spillway-db/spillway/internal/catalog
             - github.com/spillway-db/spillway/internal/segment
-            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/plan
@@ -184,16 +174,14 @@ linters:
             - github.com/spillway-db/spillway/internal/sql$
             - github.com/spillway-db/spillway/internal/exec
             - github.com/spillway-db/spillway/internal/physical
-            - github.com/spillway-db/spillway/internal/rpc
             - github.com/spillway-db/spillway/internal/session
             - github.com/spillway-db/spillway/internal/auth
             - github.com/spillway-db/spillway/internal/result
         roles:
           list-mode: lax
-          files: ["**/internal/{broker,server,controller,stream}/**", "!$test"]
+          files: ["**/internal/{broker,server,controller}/**", "!$test"]
           deny: *upward
           allow:
-            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/vector
             - github.com/spillway-db/spillway/internal/types
             - github.com/spillway-db/spillway/internal/memory
@@ -210,7 +198,6 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
             - github.com/spillway-db/spillway/internal/catalog
             - github.com/spillway-db/spillway/internal/segment
-            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/plan
@@ -219,20 +206,17 @@ linters:
             - github.com/spillway-db/spillway/internal/sql$
             - github.com/spillway-db/spillway/internal/exec
             - github.com/spillway-db/spillway/internal/physical
-            - github.com/spillway-db/spillway/internal/rpc
             - github.com/spillway-db/spillway/internal/session
             - github.com/spillway-db/spillway/internal/auth
             - github.com/spillway-db/spillway/internal/result
             - github.com/spillway-db/spillway/internal/broker
             - github.com/spillway-db/spillway/internal/server
             - github.com/spillway-db/spillway/internal/controller
-            - github.com/spillway-db/spillway/internal/stream
         front-ends:
           list-mode: lax
           files: ["**/internal/frontend/**", "!$test"]
           deny: *upward
           allow:
-            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/vector
             - github.com/spillway-db/spillway/internal/types
             - github.com/spillway-db/spillway/internal/memory
@@ -249,7 +233,6 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
             - github.com/spillway-db/spillway/internal/catalog
             - github.com/spillway-db/spillway/internal/segment
-            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/plan
@@ -258,15 +241,107 @@ linters:
             - github.com/spillway-db/spillway/internal/sql$
             - github.com/spillway-db/spillway/internal/exec
             - github.com/spillway-db/spillway/internal/physical
-            - github.com/spillway-db/spillway/internal/rpc
             - github.com/spillway-db/spillway/internal/session
             - github.com/spillway-db/spillway/internal/auth
             - github.com/spillway-db/spillway/internal/result
             - github.com/spillway-db/spillway/internal/broker
             - github.com/spillway-db/spillway/internal/server
             - github.com/spillway-db/spillway/internal/controller
-            - github.com/spillway-db/spillway/internal/stream
             - github.com/spillway-db/spillway/internal/frontend
+        # Within a layer, a package imports only those to its right in that table.
+        controllerapi:
+          files: ["**/internal/frontend/controllerapi/**", "!$test"]
+          deny: [&shell {pkg: github.com/spillway-db/spillway/internal/frontend/shell}]
+        httpapi:
+          files: ["**/internal/frontend/httpapi/**", "!$test"]
+          deny: [*shell, &controllerapi {pkg: github.com/spillway-db/spillway/internal/frontend/controllerapi}]
+        monitor:
+          files: ["**/internal/frontend/monitor/**", "!$test"]
+          deny: [*shell, *controllerapi, &httpapi {pkg: github.com/spillway-db/spillway/internal/frontend/httpapi}]
+        pgwire:
+          files: ["**/internal/frontend/pgwire/**", "!$test"]
+          deny: [*shell, *controllerapi, *httpapi, &monitor {pkg: github.com/spillway-db/spillway/internal/frontend/monitor}]
+        flightsql:
+          files: ["**/internal/frontend/flightsql/**", "!$test"]
+          deny: [*shell, *controllerapi, *httpapi, *monitor, &pgwire {pkg: github.com/spillway-db/spillway/internal/frontend/pgwire}]
+        remote:
+          files: ["**/internal/frontend/remote/**", "!$test"]
+          deny: [*shell, *controllerapi, *httpapi, *monitor, *pgwire, &flightsql {pkg: github.com/spillway-db/spillway/internal/frontend/flightsql}]
+        listen:
+          files: ["**/internal/frontend/listen/**", "!$test"]
+          deny: [*shell, *controllerapi, *httpapi, *monitor, *pgwire, *flightsql, &remote {pkg: github.com/spillway-db/spillway/internal/frontend/remote}]
+        broker:
+          files: ["**/internal/broker/**", "!$test"]
+          deny: [&server {pkg: github.com/spillway-db/spillway/internal/server}, &controller {pkg: github.com/spillway-db/spillway/internal/controller}]
+        server:
+          files: ["**/internal/server/**", "!$test"]
+          deny: [&broker {pkg: github.com/spillway-db/spillway/internal/broker}, *controller]
+        controller:
+          files: ["**/internal/controller/**", "!$test"]
+          deny: [*broker, *server]
+        session:
+          files: ["**/internal/session/**", "!$test"]
+          deny: [&result {pkg: github.com/spillway-db/spillway/internal/result}]
+        auth:
+          files: ["**/internal/auth/**", "!$test"]
+          deny: [*result, &session {pkg: github.com/spillway-db/spillway/internal/session}]
+        exec:
+          files: ["**/internal/exec/**", "!$test"]
+          deny: [&physical {pkg: github.com/spillway-db/spillway/internal/physical}]
+        bind:
+          files: ["**/internal/bind/**", "!$test"]
+          deny: [&optimize {pkg: github.com/spillway-db/spillway/internal/optimize}]
+        plan:
+          files: ["**/internal/plan/**", "!$test"]
+          deny: [*optimize, &bind {pkg: github.com/spillway-db/spillway/internal/bind}]
+        sql:
+          files: ["**/internal/sql/**", "!$test"]
+          deny: [*optimize, *bind, &plan {pkg: github.com/spillway-db/spillway/internal/plan}]
+        segment:
+          files: ["**/internal/segment/**", "!$test"]
+          deny: [&catalog {pkg: github.com/spillway-db/spillway/internal/catalog}]
+        format:
+          files: ["**/internal/format/**", "!$test"]
+          deny: [*catalog, &segment {pkg: github.com/spillway-db/spillway/internal/segment}]
+        blob:
+          files: ["**/internal/blob/**", "!$test"]
+          deny: [*catalog, *segment, &format {pkg: github.com/spillway-db/spillway/internal/format}]
+        expr:
+          files: ["**/internal/expr/**", "!$test"]
+          deny: [&scanfilter {pkg: github.com/spillway-db/spillway/internal/scanfilter}]
+        aggregate:
+          files: ["**/internal/aggregate/**", "!$test"]
+          deny: [*scanfilter, &expr {pkg: github.com/spillway-db/spillway/internal/expr}]
+        function:
+          files: ["**/internal/function/**", "!$test"]
+          deny: [*scanfilter, *expr, &aggregate {pkg: github.com/spillway-db/spillway/internal/aggregate$}]
+        spool:
+          files: ["**/internal/spool/**", "!$test"]
+          deny: [*scanfilter, *expr, *aggregate, &function {pkg: github.com/spillway-db/spillway/internal/function}]
+        runs:
+          files: ["**/internal/runs/**", "!$test"]
+          deny: [*scanfilter, *expr, *aggregate, *function, &spool {pkg: github.com/spillway-db/spillway/internal/spool}]
+        rows:
+          files: ["**/internal/rows/**", "!$test"]
+          deny: [*scanfilter, *expr, *aggregate, *function, *spool, &runs {pkg: github.com/spillway-db/spillway/internal/runs}]
+        vector:
+          files: ["**/internal/vector/**", "!$test"]
+          deny: [&config {pkg: github.com/spillway-db/spillway/internal/config}]
+        memory:
+          files: ["**/internal/memory/**", "!$test"]
+          deny: [*config, &vector {pkg: github.com/spillway-db/spillway/internal/vector}]
+        scratch:
+          files: ["**/internal/scratch/**", "!$test"]
+          deny: [*config, *vector, &memory {pkg: github.com/spillway-db/spillway/internal/memory}]
+        opstats:
+          files: ["**/internal/opstats/**", "!$test"]
+          deny: [*config, *vector, *memory, &scratch {pkg: github.com/spillway-db/spillway/internal/scratch}]
+        types:
+          files: ["**/internal/types/**", "!$test"]
+          deny: [*config, *vector, *memory, *scratch, &opstats {pkg: github.com/spillway-db/spillway/internal/opstats}]
+        fault:
+          files: ["**/internal/fault/**", "!$test"]
+          deny: [*config, *vector, *memory, *scratch, *opstats, &types {pkg: github.com/spillway-db/spillway/internal/types}]
         unplaced:
           list-mode: lax
           files:
@@ -274,11 +349,11 @@ linters:
             - "!$test"
             - "!**/internal/{vector,types,memory,scratch,opstats,config,fault}/**"
             - "!**/internal/{expr,function,aggregate,scanfilter,rows,runs,spool}/**"
-            - "!**/internal/{catalog,segment,tablestats,format,blob}/**"
+            - "!**/internal/{catalog,segment,format,blob}/**"
             - "!**/internal/{plan,bind,optimize,sql}/**"
             - "!**/internal/{exec,physical}/**"
-            - "!**/internal/{rpc,session,auth,result}/**"
-            - "!**/internal/{broker,server,controller,stream}/**"
+            - "!**/internal/{session,auth,result}/**"
+            - "!**/internal/{broker,server,controller}/**"
             - "!**/internal/{engine,frontend,sqltest}/**"
           deny:
             - pkg: github.com/spillway-db/spillway

@@ -59,7 +59,8 @@ type Folder interface {
 	Update(groups []rows.Ref, offset int, args []*vector.Vector, arena *memory.Arena) error
 
 	// Merge folds the state of from[i] into that of groups[i], which may repeat.
-	// from is borrowed and is left as it is.
+	// It takes the pairs in order, and a source may be the target of an earlier
+	// pair. from is borrowed and is left as it is.
 	Merge(groups, from []rows.Ref, offset int, arena *memory.Arena) error
 
 	// Finish writes the result of groups[i] to row i of out, which was Reset. It
