@@ -96,6 +96,23 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 		defer pprof.StopCPUProfile()
 	}
 
+	signals := catchSignals()
+	e, err := engine.New(cfg, engine.Hooks{Warn: warn, OnHeap: limitHeap})
+	if err != nil {
+		return err
+	}
+	err = f.supervise(signals, func(ctx context.Context) error { return work(ctx, e) })
+	// The memory goes with the process, and abandoned work may still be using it.
+	if failure := e.Store.Close(); failure != nil {
+		warn("cannot remove the spill files: " + failure.Error())
+	}
+	if failure := e.Catalog.Close(); failure != nil {
+		warn("cannot close the database: " + failure.Error())
+	}
+	return err
+}
+
+func catchSignals() <-chan os.Signal {
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe must fail the write, not kill the process before it cleans up.
 	signals := make(chan os.Signal, 1)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
@@ -103,14 +120,15 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 			signal.Notify(signals, s)
 		}
 	}
-	e, err := engine.New(cfg, engine.Hooks{Warn: warn, OnHeap: limitHeap})
-	if err != nil {
-		return err
-	}
+	return signals
+}
+
+// supervise runs work, whose context a signal ends.
+func (f *engineFlags) supervise(signals <-chan os.Signal, work func(context.Context) error) (err error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	done := make(chan error, 1)
-	go func() { done <- work(ctx, e) }()
+	go func() { done <- work(ctx) }()
 	select {
 	case err = <-done:
 	case <-signals:
@@ -120,13 +138,6 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 		case <-time.After(gracePeriod + f.drainTime):
 			err = abandon()
 		}
-	}
-	// The memory goes with the process, and abandoned work may still be using it.
-	if failure := e.Store.Close(); failure != nil {
-		warn("cannot remove the spill files: " + failure.Error())
-	}
-	if failure := e.Catalog.Close(); failure != nil {
-		warn("cannot close the database: " + failure.Error())
 	}
 	return err
 }

@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/spillway-db/spillway/internal/config"
-	"github.com/spillway-db/spillway/internal/engine"
 	"github.com/spillway-db/spillway/internal/frontend/shell"
 )
 
@@ -35,11 +34,12 @@ func (o *outputFlags) prepare(flags *engineFlags) (config.Config, *shell.Runner,
 }
 
 type queryCommand struct {
-	SQL       *string     `arg:"" optional:"" name:"sql" help:"The statements. Without them or --file, standard input is read."`
-	Command   *string     `short:"c" placeholder:"SQL" help:"The statements, in place of the argument."`
-	File      string      `short:"f" placeholder:"FILE" help:"Read the statements from a file."`
-	KeepGoing bool        `help:"Carry on after a statement fails."`
-	Output    outputFlags `embed:""`
+	SQL       *string      `arg:"" optional:"" name:"sql" help:"The statements. Without them or --file, standard input is read."`
+	Command   *string      `short:"c" placeholder:"SQL" help:"The statements, in place of the argument."`
+	File      string       `short:"f" placeholder:"FILE" help:"Read the statements from a file."`
+	KeepGoing bool         `help:"Carry on after a statement fails."`
+	Output    outputFlags  `embed:""`
+	Remote    connectFlags `embed:""`
 }
 
 // Run is the command.
@@ -53,7 +53,7 @@ func (q *queryCommand) Run(flags *engineFlags) error {
 		return usageError{err}
 	}
 	defer input.Close()
-	return flags.withEngine(cfg, func(ctx context.Context, e *engine.Engine) error {
+	return q.Remote.withExecutor(flags, cfg, func(ctx context.Context, e shell.Executor, _ string) error {
 		runner.Executor = e
 		return quietOnClosedPipe(q.execute(ctx, runner, newScript(input, maxStatementBytes(cfg))))
 	})

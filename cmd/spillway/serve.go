@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
 	"github.com/spillway-db/spillway/internal/frontend/listen"
 	"github.com/spillway-db/spillway/internal/frontend/monitor"
+	"github.com/spillway-db/spillway/internal/frontend/remote"
 )
 
 type serveCommand struct {
@@ -38,6 +40,7 @@ type node struct {
 	users           *auth.Users
 	controllerUsers *auth.Users
 	api             *httpapi.Broker
+	host            *remote.Host
 	listeners       map[string]*listen.Listener // By the names in frontEnds. One that is off is absent.
 }
 
@@ -61,9 +64,11 @@ func (c *serveCommand) Run(flags *engineFlags) error {
 	if err := n.listen(c); err != nil {
 		return err
 	}
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), cfg.Threads+2)) // Connections must not queue behind busy workers.
 	flags.drainTime = cfg.Serving.ShutdownGrace + 3*lastWords
 	return flags.withEngine(cfg, func(ctx context.Context, e *engine.Engine) error {
 		n.engine, n.api = e, httpapi.NewBroker(e.Broker, cfg)
+		n.host = remote.NewHost(cfg, e.Broker, n.users)
 		n.api.Handle("GET /metrics", monitor.Watch(e.Broker, e.Governor, e.Store, n.listeners, n.log))
 		return n.serve(ctx)
 	})

@@ -5,30 +5,29 @@ import (
 	"os"
 	"os/signal"
 
-	"github.com/spillway-db/spillway/internal/config"
-	"github.com/spillway-db/spillway/internal/engine"
 	"github.com/spillway-db/spillway/internal/frontend/shell"
 )
 
 type shellCommand struct {
-	Command *string     `short:"c" placeholder:"SQL" help:"Run these statements and leave, as query does."`
-	Output  outputFlags `embed:""`
+	Command *string      `short:"c" placeholder:"SQL" help:"Run these statements and leave, as query does."`
+	Output  outputFlags  `embed:""`
+	Remote  connectFlags `embed:""`
 }
 
 // Run is the command.
 func (c *shellCommand) Run(flags *engineFlags) error {
 	if c.Command != nil {
-		return (&queryCommand{SQL: c.Command, Output: c.Output}).Run(flags)
+		return (&queryCommand{SQL: c.Command, Output: c.Output, Remote: c.Remote}).Run(flags)
 	}
 	cfg, runner, err := c.Output.prepare(flags)
 	if err != nil {
 		return err
 	}
-	return flags.withEngine(cfg, func(ctx context.Context, e *engine.Engine) error {
+	return c.Remote.withExecutor(flags, cfg, func(ctx context.Context, e shell.Executor, where string) error {
 		runner.Executor = e
 		s := &shell.Shell{
 			Runner: runner, MaxBytes: maxStatementBytes(cfg),
-			Banner: "Spillway " + version() + ", with " + config.FormatSize(cfg.Memory) + " of memory. Type .help for help.",
+			Banner: "Spillway " + version() + ", " + where + ". Type .help for help.",
 		}
 		if shell.IsTerminal(os.Stdin) { // Ctrl-C now stops a statement, not the process.
 			interrupts := make(chan os.Signal, 1)

@@ -215,10 +215,8 @@ func (s *statement) run(parsed sql.Statement) error {
 		return s.insert(parsed)
 	case *sql.CopyFrom:
 		return s.copyFrom(parsed)
-	case *sql.Delete:
-		return s.delete(parsed)
-	case *sql.Update:
-		return s.change(parsed)
+	case *sql.Delete, *sql.Update:
+		return s.change(asUpdate(parsed))
 	case *sql.AddColumn:
 		return s.addColumn(parsed)
 	case *sql.Drop:

@@ -57,8 +57,7 @@ const absentCounters = `,"numGroupsWarningLimitReached":false,"groupsTrimmed":fa
 	`,"totalDocs":0,"numEntriesScannedInFilter":0,"numEntriesScannedPostFilter":0` +
 	`,"numSegmentsQueried":0,"numSegmentsProcessed":0,"numSegmentsMatched":0` +
 	`,"numConsumingSegmentsQueried":0,"numConsumingSegmentsProcessed":0,"numConsumingSegmentsMatched":0` +
-	`,"numSegmentsPrunedByBroker":0,"numSegmentsPrunedByServer":0,"numSegmentsPrunedInvalid":0` +
-	`,"numSegmentsPrunedByLimit":0,"numSegmentsPrunedByValue":0,"traceInfo":{}`
+	`,"numSegmentsPrunedByBroker":0,"numSegmentsPrunedInvalid":0,"numSegmentsPrunedByLimit":0,"traceInfo":{}`
 
 // appendOutcome ends a response with all that is known only after its last row.
 func (p *Printer) appendOutcome() {
@@ -104,6 +103,8 @@ func (p *Printer) appendOutcome() {
 	}
 	p.number("maxRowsInOperator", greatest(r.Stats, opstats.EmittedRows))
 	p.number("numDocsScanned", r.Stats.Total(opstats.ScannedRows))
+	p.number("numSegmentsPrunedByServer", r.Stats.Total(opstats.PrunedBlocks)) // A row group is what is pruned.
+	p.number("numSegmentsPrunedByValue", r.Stats.Total(opstats.PrunedBlocks))
 	servers := int64(0)
 	if r.Stats != nil {
 		servers = 1

@@ -88,11 +88,18 @@ func literal(value any, typeName string) string {
 	return quoted
 }
 
-// complaint runs the case in a session of its own, and says how it fails or is empty.
-func (c conformanceCase) complaint(t *testing.T, db *DB) (complaint string, refused bool) {
+// An asker runs a script in a session of its own, and returns the response.
+type asker func(t *testing.T, script string) (response string, failure error)
+
+func (db *DB) ask(t *testing.T, script string) (string, error) {
 	saved := db.Session.Clone()
 	defer func() { db.Session = *saved }()
-	text, failure := db.Print(patience(t), "response", c.SQL)
+	return db.Print(patience(t), "response", script)
+}
+
+// complaint runs the case, and says how it fails or is empty.
+func (c conformanceCase) complaint(t *testing.T, ask asker) (complaint string, refused bool) {
+	text, failure := ask(t, c.SQL)
 	switch {
 	case c.Error && failure == nil:
 		return "it should fail", false
@@ -182,10 +189,14 @@ func TestPinot(t *testing.T) {
 			delete(unseen, c.ID)
 		}
 	}
-	for _, setup := range []Setup{Roomy, ForcedSpill} {
+	for _, setup := range []Setup{Roomy, ForcedSpill, {Name: "http", Shared: true}} {
 		t.Run(setup.Name, func(t *testing.T) {
 			db := Start(t, setup)
 			db.Must("SET dialect = 'pinot'")
+			ask := db.ask
+			if setup.Shared {
+				ask = overHTTP(t, db)
+			}
 			var ran, passed int
 			for _, group := range groups {
 				create, drop := group.setupSQL()
@@ -197,7 +208,7 @@ func TestPinot(t *testing.T) {
 							db.Must(drop + create)
 							created = true
 						}
-						switch complaint, refused := c.complaint(t, db); {
+						switch complaint, refused := c.complaint(t, ask); {
 						case complaint == "" && known[c.ID] != "":
 							t.Error("it passes: take it off the list of known failures")
 						case complaint == "":
@@ -223,7 +234,7 @@ func TestEdgeCases(t *testing.T) {
 		t.Run(setup.Name, func(t *testing.T) {
 			for _, c := range cases {
 				t.Run(c.ID, func(t *testing.T) {
-					if complaint, _ := c.complaint(t, Start(t, setup)); complaint != "" {
+					if complaint, _ := c.complaint(t, Start(t, setup).ask); complaint != "" {
 						t.Errorf("%s\n%s", c.SQL, complaint)
 					}
 				})

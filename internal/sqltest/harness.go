@@ -73,6 +73,7 @@ var (
 // DB is an engine and one session of it.
 type DB struct {
 	*engine.Engine
+	Config   config.Config
 	Session  session.Session
 	SpillDir string
 
@@ -97,7 +98,7 @@ func Start(t testing.TB, setup Setup) *DB {
 	if err != nil {
 		t.Fatal(err)
 	}
-	db := &DB{Engine: e, SpillDir: cfg.SpillDir, t: t}
+	db := &DB{Engine: e, Config: cfg, SpillDir: cfg.SpillDir, t: t}
 	t.Cleanup(func() {
 		if err := e.Close(); err != nil {
 			t.Error(err)

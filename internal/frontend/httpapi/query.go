@@ -10,8 +10,8 @@ import (
 	"github.com/spillway-db/spillway/internal/result"
 )
 
-// RowsType, in a request's Accept header, asks for a result with its true types, as result.Receive reads it.
-const RowsType = "application/vnd.spillway.rows.v1"
+// rowsType, in a request's Accept header, asks for a result with its true types, as result.Receive reads it.
+const rowsType = "application/vnd.spillway.rows.v1"
 
 const (
 	errorCodeHeader = "X-Pinot-Error-Code"
@@ -55,8 +55,8 @@ func respond(w http.ResponseWriter, r *http.Request, outcome *result.Result, des
 	defer outcome.Close()
 	out := &response{w: w, outcome: outcome, statusForErrors: strings.EqualFold(r.Header.Get("Pinot-Use-Http-Status-For-Errors"), "true")}
 	printer, contentType := result.NewResponder(out, chunkBytes, page), "application/json"
-	if r.Header.Get("Accept") == RowsType && page == nil {
-		printer, contentType = result.NewSender(out, chunkBytes), RowsType
+	if r.Header.Get("Accept") == rowsType && page == nil {
+		printer, contentType = result.NewSender(out, chunkBytes), rowsType
 	}
 	w.Header().Set("Content-Type", contentType)
 	printer.Describe = describe

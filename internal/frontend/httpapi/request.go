@@ -24,6 +24,9 @@ const (
 
 	// heapPerBodyByte covers the buffer as it grows, and the text that is decoded from it.
 	heapPerBodyByte = 4
+
+	// mostSetBytes bounds what is parsed outside the broker, and so without a charge.
+	mostSetBytes = 4 << 10
 )
 
 // queryBody is what a client posts.
@@ -94,7 +97,7 @@ type query struct {
 func (b *Broker) prepare(r *http.Request, body queryBody) (*query, error) {
 	q := &query{script: *body.SQL, session: session.Remote("http", UserOf(r)), pageRows: b.cfg.Serving.CursorRows}
 	q.session.ReadOnly = r.Method != http.MethodPost
-	if r.Header.Get("Accept") != RowsType { // Spillway's own client has the command line's defaults.
+	if r.Header.Get("Accept") != rowsType { // Spillway's own client has the command line's defaults.
 		timeout := strconv.FormatInt(b.cfg.Serving.Timeout.Milliseconds(), 10)
 		if err := cmp.Or(q.session.Set("dialect", "pinot"), q.session.Set("timeoutMs", timeout)); err != nil {
 			return q, err
@@ -125,7 +128,7 @@ func (b *Broker) prepare(r *http.Request, body queryBody) (*query, error) {
 		}
 	}
 	err := q.split()
-	if q.session.ReadOnly || r.Header.Get("Accept") == RowsType {
+	if q.session.ReadOnly || r.Header.Get("Accept") == rowsType {
 		q.session.Cursor = false
 	}
 	return q, err
@@ -133,7 +136,6 @@ func (b *Broker) prepare(r *http.Request, body queryBody) (*query, error) {
 
 // split applies the script's SET statements, and finds its one other statement.
 func (q *query) split() error {
-	const mostSetBytes = 4 << 10 // What is parsed here is not charged.
 	empty := true
 	for piece := range sql.Pieces(q.script) {
 		empty = false

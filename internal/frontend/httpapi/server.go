@@ -45,9 +45,9 @@ type Options struct {
 // Server serves one listener.
 type Server struct {
 	Options
-	routes   http.Handler
-	http     http.Server
-	requests sync.RWMutex // Each request holds it to read, so that Shutdown can wait for the last.
+	routes http.Handler
+	http   http.Server
+	open   sync.WaitGroup // Connections.
 }
 
 // NewServer puts routes behind the shared rules, and adds /health to them.
@@ -57,6 +57,13 @@ func NewServer(routes http.Handler, o Options) *Server {
 		Handler: http.HandlerFunc(s.guard), ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
 		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: o.Config.Serving.ClientTimeout, IdleTimeout: idleTimeout,
 		Protocols: new(http.Protocols),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				s.open.Add(1)
+			} else if state == http.StateClosed || state == http.StateHijacked {
+				s.open.Done()
+			}
+		},
 	}
 	s.http.Protocols.SetHTTP1(true) // With one request to a connection, the limit on connections bounds requests too.
 	return s
@@ -83,8 +90,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	if err != nil {
 		err = s.http.Close()
 	}
-	s.requests.Lock()
-	defer s.requests.Unlock()
+	s.open.Wait()
 	if routes, ok := s.routes.(io.Closer); ok {
 		err = errors.Join(err, routes.Close())
 	}
@@ -100,8 +106,6 @@ func UserOf(r *http.Request) *auth.User {
 }
 
 func (s *Server) guard(w http.ResponseWriter, r *http.Request) {
-	s.requests.RLock()
-	defer s.requests.RUnlock()
 	w = &pacedWriter{ResponseWriter: w, timeout: s.Config.ResultIdleTimeout}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
@@ -153,6 +157,9 @@ func (s *Server) checkOrigin(r *http.Request) error {
 	host := strings.TrimSuffix(strings.ToLower((&url.URL{Host: r.Host}).Hostname()), ".")
 	known := host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost") || net.ParseIP(host) != nil ||
 		slices.ContainsFunc(s.Config.Serving.AllowedHosts, func(allowed string) bool { return strings.EqualFold(allowed, host) })
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && !local.IP.IsLoopback() {
+		known = known || !strings.Contains(host, ".") // A container's or a neighbour's name, which no site can have.
+	}
 	if !known && !s.Users.Enabled() && r.TLS == nil {
 		return fault.New(fault.Denied, "permission denied: the server does not answer to the name %.200q; add it to spillway.http.hosts", host)
 	}
