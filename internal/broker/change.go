@@ -6,8 +6,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spillway-db/spillway/internal/aggregate"
 	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/function"
+	"github.com/spillway-db/spillway/internal/optimize"
+	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/sql"
 )
@@ -24,8 +29,11 @@ func (s *statement) lockedTarget(name []sql.Ident) (*catalog.Relation, *segment.
 	table, _, err := s.target(name)
 	for err == nil {
 		locked := table
-		if err := locked.Lock(s.ctx); err != nil {
-			return nil, nil, err
+		if !locked.TryLock() {
+			s.donePlanning() // The holder may be waiting for that memory.
+			if err := locked.Lock(s.ctx); err != nil {
+				return nil, nil, err
+			}
 		}
 		s.names.snapshot.Close()
 		s.names.snapshot = s.catalog.Snapshot()
@@ -39,8 +47,29 @@ func (s *statement) lockedTarget(name []sql.Ident) (*catalog.Relation, *segment.
 	return nil, nil, err
 }
 
-func (s *statement) delete(d *sql.Delete) error {
-	return s.change(&sql.Update{At: d.At, Table: d.Table, Alias: d.Alias, From: d.Using, Where: d.Where})
+// asUpdate returns an UPDATE, a DELETE as one that sets nothing, or nil.
+func asUpdate(parsed sql.Statement) *sql.Update {
+	if d, ok := parsed.(*sql.Delete); ok {
+		return &sql.Update{At: d.At, Table: d.Table, Alias: d.Alias, From: d.Using, Where: d.Where}
+	}
+	u, _ := parsed.(*sql.Update)
+	return u
+}
+
+// planChange plans the query that finds the rows of u.
+func (s *statement) planChange(u *sql.Update) (*plan.Query, error) {
+	table, stored, err := s.target(u.Table)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.changedRows(u, table, stored)
+	if err == nil {
+		_, err = optimize.Query(rows.Query)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return rows.Query, nil
 }
 
 // change deletes the rows that u picks, and if it sets anything, adds their new versions.
@@ -66,6 +95,16 @@ func (s *statement) change(u *sql.Update) error {
 	}
 	s.merge(table)
 	return nil
+}
+
+func (s *statement) refuseAggregates(value sql.Expr) (err error) {
+	sql.Walk(value, func(e sql.Expr) bool {
+		if call, ok := e.(*sql.Call); ok && call.Over == nil && aggregate.Exists(s.env(), call.Name) && !function.Exists(s.env(), call.Name) {
+			err = fault.At(call.Pos(), fault.Validation, "UPDATE cannot use an aggregate, other than in a subquery")
+		}
+		return err == nil
+	})
+	return err
 }
 
 // changedRows binds the query that gives the new values, if any, and the ID of each row that u picks.
@@ -96,6 +135,9 @@ func (s *statement) changedRows(u *sql.Update, table *catalog.Relation, stored *
 		}
 		for i, place := range places {
 			column, value := &table.Columns[place], u.Set[i].Value
+			if err := s.refuseAggregates(value); err != nil {
+				return nil, err
+			}
 			body.Items[place].Expr = &sql.Cast{At: sql.At(value.Pos()), X: orDefault(value, column), Type: sql.TypeNameOf(column.Type)}
 		}
 	}

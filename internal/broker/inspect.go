@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/opstats"
+	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/sql"
 )
@@ -14,7 +15,7 @@ import (
 var pinotExplain = regexp.MustCompile(`^(?i)EXPLAIN\s+(IMPLEMENTATION\s+)?PLAN\b`)
 
 func (s *statement) explain(e *sql.Explain) error {
-	if _, describes := e.Statement.(*sql.Describe); describes || queryOf(e) == nil {
+	if _, describes := e.Statement.(*sql.Describe); describes || queryOf(e) == nil && asUpdate(e.Statement) == nil {
 		return fault.At(e.Statement.Pos(), fault.Unsupported, "EXPLAIN is not supported for a statement that runs no query")
 	}
 	var lines []string
@@ -25,7 +26,7 @@ func (s *statement) explain(e *sql.Explain) error {
 		}
 		lines = append(result.PlanLines(tree, true), "Total time: "+result.Milliseconds(time.Since(s.result.Started)))
 	} else {
-		planned, err := s.plan(queryOf(e))
+		planned, err := s.planOf(e.Statement)
 		if err != nil {
 			return err
 		}
@@ -42,6 +43,20 @@ func (s *statement) explain(e *sql.Explain) error {
 	s.result.SetText([]string{"plan"}, column(lines))
 	s.result.Prose = true
 	return nil
+}
+
+// planOf plans the query that a statement would run.
+func (s *statement) planOf(parsed sql.Statement) (_ *plan.Query, err error) {
+	if u := asUpdate(parsed); u != nil {
+		return s.planChange(u)
+	}
+	q := queryOf(parsed)
+	if summary, ok := parsed.(*sql.Summarize); ok {
+		if q, err = s.summaryOf(summary.Query); err != nil {
+			return nil, err
+		}
+	}
+	return s.plan(q)
 }
 
 // analyze runs a statement to its end, and drops its rows.

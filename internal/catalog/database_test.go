@@ -98,12 +98,12 @@ func TestEverythingButTemporariesLasts(t *testing.T) {
 			CREATE TABLE dropped AS SELECT 1; DROP TABLE dropped; CREATE TABLE r AS SELECT 1; CREATE OR REPLACE TABLE r AS SELECT 2`)
 		wantError(t, db.Run(t.Context(), "CREATE OR REPLACE TEMP TABLE r AS SELECT 3").Err, "cannot replace")
 		wantError(t, db.Run(t.Context(), "CREATE TABLE failed AS SELECT (CASE WHEN i < 400000 THEN '1' ELSE 'x' END)::INT FROM range(400001) r(i)").Err, "x")
-		db.Must("DROP TABLE gone; CREATE TEMP TABLE gone (a INT)")
+		db.Must("ALTER TABLE r ADD e STRING DEFAULT ''; DROP TABLE gone; CREATE TEMP TABLE gone (a INT)")
 		wantNoStrays(t, db, dir)
 	})
 	visit(t, dir, func(db *sqltest.DB) {
 		wantLines(t, db, "SHOW TABLES", "../a/B", "r", "v")
-		wantLines(t, db, "FROM v, r", "2 | 2")
+		wantLines(t, db, "FROM v, r", "2 | 2 | (empty)")
 	})
 }
 

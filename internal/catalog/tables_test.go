@@ -1,14 +1,21 @@
 package catalog_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/engine"
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/session"
 	"github.com/spillway-db/spillway/internal/sqltest"
@@ -123,6 +130,42 @@ func TestConcurrentWritersLoseNothing(t *testing.T) {
 	clients.Wait()
 	wantLines(t, db, "SELECT count(*), max(i), max(n), min(n) FROM t", "74 | 611 | 72 | -72")
 	wantNoStrays(t, db, dir)
+}
+
+func TestChangesAreAtomicWhicheverReservationFails(t *testing.T) {
+	var countdown atomic.Int64
+	db := sqltest.Start(t, sqltest.Setup{Hooks: engine.Hooks{Refuse: func() bool { return countdown.Add(-1) == 0 }}})
+	const state, before = "SELECT count(*), sum(i) FROM t", "99 | 4950"
+	for change, after := range map[string]string{"UPDATE t SET i = i + 1 WHERE i > 9": "99 | 5040", "DELETE FROM t WHERE i > 9": "9 | 45"} {
+		for n, refused := int64(1), true; refused; n++ {
+			db.Must("CREATE OR REPLACE TABLE t WITH (bloom_filter = 'i') AS SELECT i FROM range(100) r(i); DELETE FROM t WHERE i = 0; EXPLAIN " + change)
+			countdown.Store(n)
+			err := db.Run(t.Context(), change).Err
+			if refused = countdown.Swap(0) <= 0; err == nil {
+				wantLines(t, db, state, after)
+			} else if wantLines(t, db, state, before); !errors.Is(err, memory.ErrRefused) {
+				t.Fatalf("%s, reservation %d: %v", change, n, err)
+			}
+			if len(db.Files()) != len(filesOf(db)) {
+				t.Fatalf("%s, reservation %d: the files are %v", change, n, db.Files())
+			}
+		}
+	}
+}
+
+func TestCancelledLoadLeavesNothing(t *testing.T) {
+	db := sqltest.Start(t, sqltest.Roomy)
+	ctx, cancel := context.WithCancel(t.Context())
+	r := make(chan error)
+	go func() { r <- db.Execute(ctx, &db.Session, "CREATE TABLE t AS FROM range(1000000000000)").Err() }()
+	for len(db.Files()) == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	cancel()
+	if err := <-r; fault.CodeOf(err) != fault.Cancelled || len(db.Files()) > 0 {
+		t.Errorf("got %v, and the files %v", err, db.Files())
+	}
+	wantLines(t, db, "SHOW TABLES")
 }
 
 func TestFilesGoWithTheirLastReader(t *testing.T) {

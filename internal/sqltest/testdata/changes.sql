@@ -36,7 +36,7 @@ UPDATE t SET name = NULL WHERE id > 12
 ---- error: column "name" of table "t" is NOT NULL
 
 UPDATE t SET id = 2147483647 - 13 + id
----- error: range
+---- error: overflow
 
 UPDATE t SET nmae = 'x'
 ---- error: table "t" has no column "nmae"
