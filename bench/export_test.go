@@ -27,6 +27,7 @@ var exportedColumns = []struct {
 	{"moment", "TIMESTAMP", []string{"1969-12-31 23:59:59.999999", "2024-02-29 12:00:00"}},
 	{"span", "INTERVAL", []string{"1 year 2 months 3 days 04:05:06.007", "00:00:00"}},
 	{"numbers", "INTEGER[][]", []string{"[[1, NULL], NULL, []]", "[]"}},
+	{"spans", "INTERVAL[]", []string{"[1 day, NULL]"}},
 	{"texts", "VARCHAR[]", []string{`['a, b', '', 'NULL', NULL, '[x]']`}},
 	{"member", "STRUCT(a INTEGER, b DATE[])", []string{"{'a': 1, 'b': [2024-02-29]}", "{'a': NULL, 'b': NULL}"}},
 	{"lookup", "MAP(VARCHAR, DOUBLE)", []string{"{k=1.5, n=NULL}", "{}"}},
@@ -54,6 +55,15 @@ func TestDuckDBReadsBackWhatCopyWrote(t *testing.T) {
 	t.Chdir(d.work)
 	view, columns := exportedView()
 	asCSV := "header = true, auto_detect = false, allow_quoted_nulls = false, quote = '\"', escape = '\"', columns = " + columns
+	// read_json takes numbers through a DOUBLE, so the long decimals are cut from each object's text.
+	// It does not undo the escapes in bytes, which a cast does.
+	asJSON := func(file string) string {
+		exact := func(name, sqlType string) string {
+			return fmt.Sprintf(`nullif(regexp_extract(o.json::VARCHAR, '"%s":([^,]*)', 1), 'null')::%s AS %[1]s`, name, sqlType)
+		}
+		return fmt.Sprintf("(SELECT r.* REPLACE (%s, %s, r.raw::BLOB AS raw) FROM read_json(%s, columns = %s) r POSITIONAL JOIN read_json_objects(%[3]s) o)",
+			exact("narrow", "DECIMAL(18,4)"), exact("huge", "DECIMAL(38,10)"), file, strings.NewReplacer("DECIMAL(18,4)", "DOUBLE", "DECIMAL(38,10)", "DOUBLE", "BLOB", "VARCHAR").Replace(columns))
+	}
 	cases := []struct{ target, reader string }{
 		{"'a.parquet'", "read_parquet('a.parquet')"},
 		{"'b.parquet' (COMPRESSION zstd)", "read_parquet('b.parquet')"},
@@ -61,8 +71,8 @@ func TestDuckDBReadsBackWhatCopyWrote(t *testing.T) {
 		{"'d.parquet' (COMPRESSION uncompressed)", "read_parquet('d.parquet')"},
 		{"'a.csv'", "read_csv('a.csv', " + asCSV + ")"},
 		{"'a.tsv.gz' (NULL 'NULL')", "read_csv('a.tsv.gz', delim = '\t', nullstr = 'NULL', " + asCSV + ")"},
-		{"'a.jsonl.zst'", "read_json('a.jsonl.zst', format = 'newline_delimited', columns = " + columns + ")"},
-		{"'a.json' (ARRAY)", "read_json('a.json', format = 'array', columns = " + columns + ")"},
+		{"'a.jsonl.zst'", asJSON("'a.jsonl.zst', format = 'newline_delimited'")},
+		{"'a.json' (ARRAY)", asJSON("'a.json', format = 'array'")},
 		{"'tree' (FORMAT parquet, PARTITION_BY part)", "(FROM read_parquet('tree/*/*.parquet', hive_partitioning = true) ORDER BY i)"},
 	}
 	statements := []string{view, "CREATE VIEW decimals AS SELECT '-1e40'::BIG_DECIMAL + 0.5 AS n", "COPY decimals TO 'big.parquet'"}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
 )
@@ -29,37 +30,61 @@ func hasQuartiles(t types.Type) bool {
 	return t.IsNumeric() || t.Kind == types.KindDate || t.Kind == types.KindTime || t.Kind == types.KindTimestamp
 }
 
-// summarize runs one aggregation over the query, and unnests its one row into a row for each column.
+// summaryWidth is the most columns that one aggregation summarizes. Each keeps its distinct values apart, which takes memory.
+const summaryWidth = 64
+
 func (s *statement) summarize(summary *sql.Summarize) error {
-	bound, err := s.bind(summary.Query)
+	q, err := s.summaryOf(summary.Query)
 	if err != nil {
 		return err
 	}
-	var args []sql.Argument
-	var inputs, names, typeNames []string
+	return s.query(q)
+}
+
+// summaryOf returns a query that aggregates source, and unnests that one row into a row for each column.
+func (s *statement) summaryOf(source *sql.Query) (*sql.Query, error) {
+	bound, err := s.bind(source)
+	if err != nil {
+		return nil, err
+	}
+	var args []sql.Argument // Names never become text.
+	var inputs, parts []string
 	for i, output := range bound.Output {
 		args = append(args, sql.Argument{Value: types.StringValue(bound.Names[i])}, sql.Argument{Value: types.StringValue(output.Of.String())})
-		inputs = append(inputs, fmt.Sprintf("c%d", i))
-		names, typeNames = append(names, fmt.Sprintf("$%d", 2*i+1)), append(typeNames, fmt.Sprintf("$%d", 2*i+2))
+		inputs = append(inputs, fmt.Sprint("c", i))
 	}
-	unnest := func(name string, cells []string) string {
-		return fmt.Sprintf("unnest([%s]) AS %q", strings.Join(cells, ", "), name)
+	for from := 0; from < len(inputs); from += summaryWidth {
+		parts = append(parts, summaryText(bound.Output[from:min(from+summaryWidth, len(inputs))], from))
 	}
-	items := []string{unnest("column_name", names), unnest("column_type", typeNames)}
-	for _, column := range summaryColumns {
-		cells := make([]string, len(inputs))
-		for i, input := range inputs {
-			if cells[i] = "NULL::STRING"; column.suits == nil || column.suits(bound.Output[i].Of) {
-				cells[i] = strings.ReplaceAll(column.expr, "@", input)
-			}
-		}
-		items = append(items, unnest(column.name, cells))
-	}
-	parsed, err := sql.ParseWith(fmt.Sprintf("SELECT %s FROM (SELECT 1) summarized(%s)", strings.Join(items, ", "), strings.Join(inputs, ", ")), args)
+	text := fmt.Sprintf("WITH summarized(%s) AS (SELECT 1) %s", strings.Join(inputs, ", "), strings.Join(parts, " UNION ALL "))
+	parsed, err := sql.ParseWith(text, args)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	q := parsed.(*sql.Query)
-	q.Body.(*sql.Select).From[0].(*sql.Derived).Query = summary.Query
-	return s.query(q)
+	q.With[0].Query, q.With[0].Materialized = source, len(parts) > 1
+	return q, nil
+}
+
+// summaryText returns the SELECT for some columns, of which the first has the given number.
+func summaryText(columns []*expr.Column, first int) string {
+	var items []string
+	add := func(name string, cell func(number int, t types.Type) string) {
+		cells := make([]string, len(columns))
+		for i, column := range columns {
+			cells[i] = cell(first+i, column.Of)
+		}
+		items = append(items, fmt.Sprintf("unnest([%s]) AS %q", strings.Join(cells, ", "), name))
+	}
+	add("column_name", func(number int, _ types.Type) string { return fmt.Sprint("$", 2*number+1) })
+	add("column_type", func(number int, _ types.Type) string { return fmt.Sprint("$", 2*number+2) })
+	for _, output := range summaryColumns {
+		add(output.name, func(number int, t types.Type) string {
+			if output.suits != nil && !output.suits(t) {
+				return "NULL::STRING"
+			}
+			return strings.ReplaceAll(output.expr, "@", fmt.Sprint("c", number))
+		})
+	}
+	return "SELECT " + strings.Join(items, ", ") + " FROM summarized"
 }

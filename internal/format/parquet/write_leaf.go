@@ -31,6 +31,8 @@ type leafWriter struct {
 	path     []string
 	most     levels
 
+	standardInterval bool
+
 	// The page so far. It has values or codes, never both.
 	defs, reps, values, codes growing
 	pageNulls                 int
@@ -109,7 +111,7 @@ func (l *leafWriter) add(defs, reps []uint8, raws []byte) {
 	if l.bloom != nil {
 		l.bloom.add(w.mem, l.typ, raws)
 	}
-	if l.physical == meta.Boolean || !l.dictionary.encode(l, raws) {
+	if l.physical == meta.Boolean || l.standardInterval || !l.dictionary.encode(l, raws) {
 		if len(l.codes.bytes) > 0 {
 			l.endPage()
 		}
@@ -138,6 +140,8 @@ func (l *leafWriter) appendPlain(dst *growing, raws []byte) {
 			binary.LittleEndian.PutUint32(out, uint32(views[i].Len()))
 			out = out[4+copy(out[4:], views[i].Bytes()):]
 		}
+	case l.standardInterval:
+		l.appendStandardIntervals(dst, raws)
 	case l.typ.Storage() == types.StoreInt128:
 		out := dst.extend(mem, len(raws))[:0]
 		for _, x := range memory.As[types.Int128](raws) {

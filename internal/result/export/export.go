@@ -135,6 +135,7 @@ func (e *encoders) startParquet(out io.Writer) (encoder, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.UseStandardIntervals()
 	switch e.compression {
 	case gzipCodec:
 		w.UseCodec(meta.Gzip, e.compressor)

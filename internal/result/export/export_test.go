@@ -153,6 +153,8 @@ func TestAFailureKeepsWhatWasThere(t *testing.T) {
 		late + " TO 'no/new.csv'":                                               "does not exist",
 		late + " TO 'tree'":                                                     "directory",
 		late + " TO ''":                                                         "empty",
+		"(SELECT [INTERVAL '1 microsecond'] a) TO 'a.parquet'":                  "cast the column to STRING",
+		"(SELECT INTERVAL '-1 day' a) TO 'a.parquet'":                           "cast the column to STRING",
 		late + " TO 'a.xlsx'":                                                   "cannot write .xlsx",
 		late + " TO 'a.csv' (FORMAT avro)":                                      "FORMAT must be",
 		late + " TO 'a.csv' (HEADR)":                                            "HEADER",

@@ -21,6 +21,12 @@ SUMMARIZE SELECT (i % 1461)::STRING AS s FROM range(5000) t(i)
 ----
 s | STRING | 0 | 999 | 1461 | NULL | NULL | NULL | NULL | NULL | 5000 | 0.00
 
+CREATE TABLE summarized AS SELECT 7 AS c0
+
+SUMMARIZE summarized
+----
+c0 | INT | 7 | 7 | 1 | 7.0 | NULL | 7 | 7 | 7 | 1 | 0.00
+
 SUMMARIZE SELECT m FROM t
 ---- error: "m"
 
