@@ -5,8 +5,10 @@ import (
 
 	"github.com/spillway-db/spillway/internal/controller"
 	"github.com/spillway-db/spillway/internal/frontend/controllerapi"
+	"github.com/spillway-db/spillway/internal/frontend/flightsql"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
 	"github.com/spillway-db/spillway/internal/frontend/listen"
+	"github.com/spillway-db/spillway/internal/frontend/pgwire"
 )
 
 // A frontEnd speaks one protocol.
@@ -33,5 +35,11 @@ var frontEnds = []struct {
 			o.BrokerAddr = l.Addr()
 		}
 		return httpapi.NewServer(controllerapi.New(o), httpapi.Options{Config: n.cfg, Users: n.controllerUsers, Log: n.log})
+	}},
+	{"pg", func(c *serveCommand) string { return c.PG }, func(n *node) frontEnd {
+		return pgwire.New(n.host, n.listeners["pg"].TLS)
+	}},
+	{"flight", func(c *serveCommand) string { return c.Flight }, func(n *node) frontEnd {
+		return flightsql.New(n.host, n.listeners["flight"].TLS, version())
 	}},
 }

@@ -36,7 +36,7 @@ var (
 
 // enrol keeps a statement from the network in the registry until it ends.
 func (s *statement) enrol() error {
-	if s.session.Protocol == "" {
+	if s.session.Protocol == "" || s.rehearsal {
 		return nil
 	}
 	g, e := &s.registry, &enrolled{name: clientName{user: s.session.User.Name()}, text: s.text}
