@@ -112,7 +112,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 			for i := range 40 {
 				at, got := rand.IntN(size+1), make([]byte, 1+i*i*20)
 				n, err := f.ReadAt(got, int64(at))
-				if want := content[at:min(at+len(got), size)]; !bytes.Equal(got[:n], want) || (err == io.EOF) != (n < len(got)) {
+				if want := content[at:min(at+len(got), size)]; !bytes.Equal(got[:n], want) || errors.Is(err, io.EOF) != (n < len(got)) {
 					t.Errorf("%d bytes at %d of %d: got %d, %v", len(got), at, size, n, err)
 				}
 			}

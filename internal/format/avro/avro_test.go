@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/big"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -131,6 +133,53 @@ func TestCodecsAndColumnOrders(t *testing.T) {
 	}
 }
 
+func TestPinotExamplesReadAsInAnotherImplementation(t *testing.T) {
+	for day, count := range map[int]int{1: 289, 2: 403, 3: 409} {
+		content, err := os.ReadFile(filepath.Join("../../../../shared/data/pinot-examples", fmt.Sprintf("airlineStats_data_2014-01-0%d.avro", day)))
+		if err != nil {
+			t.Skip("the folder of outside test data is absent")
+		}
+		other, err := ocf.NewDecoder(bytes.NewReader(content))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var want []string
+		for other.HasNext() {
+			var values row
+			if err := other.Decode(&values); err != nil {
+				t.Fatal(err)
+			}
+			var cells []string
+			for _, f := range other.Schema().(*library.RecordSchema).Fields() {
+				cells = append(cells, spell(values[f.Name()]))
+			}
+			want = append(want, strings.Join(cells, "|"))
+		}
+		if _, got, err := read(t, nil, string(content)); len(got) != count || !slices.Equal(got, want) || err != nil {
+			t.Errorf("day %d: %d rows, %v; the first is %v, want %v", day, len(got), err, got[:min(len(got), 1)], want[0])
+		}
+	}
+}
+
+// spell writes a decoded value as SQL shows it.
+func spell(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return "NULL"
+	case map[string]any: // A union.
+		for _, branch := range value {
+			return spell(branch)
+		}
+	case []any:
+		items := make([]string, len(value))
+		for i, item := range value {
+			items[i] = spell(item)
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	}
+	return fmt.Sprint(value)
+}
+
 func TestBadFiles(t *testing.T) {
 	good := byHand(`"int"`, "null", 1, "\x02")
 	doubling := `{"type":"fixed","name":"t0","size":0}`
@@ -158,6 +207,29 @@ func TestBadFiles(t *testing.T) {
 		if _, _, err := read(t, nil, files...); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ".avro") {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestNoDamagedByteCausesAPanicOrALeak(t *testing.T) {
+	var fields []string
+	values := row{}
+	for i, c := range typeCases {
+		name := fmt.Sprint("v", i)
+		own := strings.NewReplacer(`"name":"d"`, `"name":"d`+name+`"`, `"e"`, `"e`+name+`"`).Replace(c.schema)
+		fields, values[name] = append(fields, name+" "+own), c.value
+	}
+	file := encode(t, recordOf(fields...), ocf.Null, values)
+	gov, mem := sourcetest.Account(t, 16<<20)
+	refused := 0
+	for at := strings.Index(file, file[len(file)-syncBytes:]) + syncBytes; at < len(file)-syncBytes; at++ {
+		for _, b := range []string{"\x01", "\x7e", "\xff"} {
+			if _, _, err := read(t, mem, file[:at]+b+file[at+1:]); err != nil {
+				refused++
+			}
+		}
+	}
+	if refused < 100 || gov.Used() != 0 {
+		t.Errorf("%d files were refused, and %d bytes are held", refused, gov.Used())
 	}
 }
 

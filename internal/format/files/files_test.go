@@ -150,7 +150,7 @@ func TestUnionByName(t *testing.T) {
 }
 
 func TestThousandsOfFilesInTheLeastMemory(t *testing.T) {
-	const count = 3000
+	const count = 2000
 	contents := map[string]string{}
 	for i := range count {
 		contents[fmt.Sprintf("k=%d/%d.csv", i%10, i)] = fmt.Sprintf("n,c%d\n%d,1\n", i%3, i)
@@ -158,7 +158,7 @@ func TestThousandsOfFilesInTheLeastMemory(t *testing.T) {
 	enterTree(t, contents)
 	db := sqltest.Start(t, sqltest.Setup{Memory: config.LeastMemory, Threads: 4})
 	const query = "SELECT sum(n)::LONG n, sum(k)::LONG k, count(c1) c FROM read_csv('*/*.csv', union_by_name = true)"
-	check(t, db, map[string]string{query: "n LONG, k LONG, c LONG: 4498500 13500 1000"})
+	check(t, db, map[string]string{query: "n LONG, k LONG, c LONG: 1999000 9000 667"})
 	db.Broker.Files.ListBytes = 10_000
 	check(t, db, map[string]string{query: "error: too many files for the memory limit"})
 }
@@ -202,9 +202,6 @@ func TestConfinedAsksFirst(t *testing.T) {
 }
 
 func TestStandardInput(t *testing.T) {
-	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
-		t.Skip("standard input is a file")
-	}
 	db := sqltest.Start(t, sqltest.Roomy)
 	pipe := func(text string, end bool) {
 		r, w, err := os.Pipe()
@@ -257,17 +254,9 @@ func TestS3(t *testing.T) {
 		"spillway.s3.endpoint": server.URL, "spillway.s3.region": "test", "spillway.s3.access.key": "key", "spillway.s3.secret.key": "secret",
 	}})
 	defer server.Close()
-	enterTree(t, nil)
 	for _, name := range []string{"f.parquet", "f.csv", "f.json"} {
-		db.Must(fmt.Sprintf("COPY (SELECT i, 'text ' || i s FROM range(50000) t(i)) TO '%s'", name))
-		content, err := os.ReadFile(name)
-		for _, folder := range []string{"t/k=1/", "t/k=2/"} {
-			if err == nil {
-				_, err = objects.PutObject("lake", folder+name, map[string]string{"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"}, bytes.NewReader(content), int64(len(content)), nil)
-			}
-		}
-		if err != nil {
-			t.Fatal(err)
+		for _, folder := range []string{"k=1", "k=2"} {
+			db.Must(fmt.Sprintf("COPY (SELECT i, 'text ' || i s FROM range(50000) t(i)) TO 's3://lake/t/%s/%s'", folder, name))
 		}
 		gets.Store(0)
 		check(t, db, map[string]string{

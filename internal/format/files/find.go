@@ -68,7 +68,9 @@ func (s *Statement) match(pattern string, found func(blob.Object) error) error {
 		return err
 	}
 	var info fs.FileInfo
-	if !blob.IsRemote(pattern) {
+	if pattern == stdin {
+		info, _ = os.Stdin.Stat()
+	} else if !blob.IsRemote(pattern) {
 		info, _ = os.Stat(pattern) // Looking for the file will say what is wrong.
 	}
 	find := func() (blob.Object, error) { return s.Blobs.Stat(s.ctx, pattern) }

@@ -60,7 +60,6 @@ func (s *scan) NewReader(mem *memory.Account, budget int64) (_ format.Reader, er
 	if r.maxRows = s.spec.BatchRows; r.maxRows <= 0 {
 		r.maxRows = vector.MaxRows
 	}
-	// A nested value may take four times the room of its text.
 	r.maxRows, r.maxBytes = max(min(r.maxRows, int(budget/4)/rowBytes), 1), r.cutter.Size/2
 	r.spans = memory.As[span](r.mem.Must(8 * r.maxRows * len(s.spec.Fields)))
 	return r, nil
@@ -295,6 +294,11 @@ func (r *reader) Column(column int, sel []uint32) (_ *vector.Vector, err error) 
 		case kind == types.KindLong:
 			if n, ok := shortInteger(text); ok {
 				vector.Values[int64](v)[i] = n
+				continue
+			}
+		case kind == types.KindDate && how.layout == "" && len(text) == len(`"2006-01-02"`) && text[0] == '"' && isISO(text[1:11]):
+			if days, ok := types.ParseDate(text[1:11]); ok {
+				vector.Values[int32](v)[i] = days
 				continue
 			}
 		case kind == types.KindDouble && len(text) <= maxExactDigits && isDigit(text[len(text)-1]):

@@ -29,16 +29,15 @@ func TestBadFiles(t *testing.T) {
 	flipped := bytes.Clone(good)
 	flipped[100]++
 	missing := filepath.Join(t.TempDir(), "missing")
-	_, notFound := os.Stat(missing)
 	for want, path := range map[string]string{
-		errors.Unwrap(notFound).Error(): missing,
-		"is a directory":            t.TempDir(),
-		"empty":                         saveBytes(t, nil),
-		"not a Parquet file":            saveBytes(t, []byte("a,b\n")),
-		"truncated":                     saveBytes(t, good[:len(good)-1]),
-		"encrypted":                     saveBytes(t, []byte("PARE\x00\x00\x00\x00\x00PARE")),
-		"larger than the file":          saveBytes(t, []byte("PAR1\xff\xff\xff\x7fPAR1")),
-		"checksum":                      saveBytes(t, flipped),
+		"does not exist":       missing,
+		"is a directory":       t.TempDir(),
+		"empty":                saveBytes(t, nil),
+		"not a Parquet file":   saveBytes(t, []byte("a,b\n")),
+		"truncated":            saveBytes(t, good[:len(good)-1]),
+		"encrypted":            saveBytes(t, []byte("PARE\x00\x00\x00\x00\x00PARE")),
+		"larger than the file": saveBytes(t, []byte("PAR1\xff\xff\xff\x7fPAR1")),
+		"checksum":             saveBytes(t, flipped),
 	} {
 		checkError(t, touchAll(path, nil), path, want)
 	}

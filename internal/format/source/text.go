@@ -197,7 +197,7 @@ func (s *Stream) Fill(b []byte) (n int, ended bool, err error) {
 		n += got
 	}
 	s.Offset += int64(n)
-	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a failure, such as a closed connection.
+	if err != nil && err != io.EOF { // A wrapped EOF is a failure, such as a closed connection.
 		return n, false, s.failure(err)
 	}
 	return n, err != nil, nil
