@@ -27,6 +27,8 @@ type evaluator[R any] struct {
 	compile   func(mem *memory.Account) evalFunc[R]
 	mem       *memory.Account
 	eval      evalFunc[R]
+	ceiling   int64
+	capped    bool // The ceiling is in force.
 	step      int
 	successes int
 	input     []*expr.Column
@@ -62,14 +64,20 @@ func (e *evaluator[R]) try(b *vector.Batch) (result R, err error) {
 	defer memory.Catch(&err)
 	if e.eval == nil {
 		e.mem = e.task.Mem.Child()
-		e.eval = e.compile(e.mem)
+		e.eval, e.capped = e.compile(e.mem), false
+		e.ceiling = e.mem.Held() + max(evaluatorBytes, e.task.Budget/2)
 	}
-	// The ceiling is only for evaluation: those who read the result may flatten it.
-	if e.step > 1 {
-		e.mem.SetCeiling(max(evaluatorBytes, e.task.Budget/2))
-		defer e.mem.SetCeiling(0)
+	if e.step > 1 && !e.capped {
+		e.mem.SetCeiling(e.ceiling)
+		e.capped = true
 	}
 	return e.eval(b)
+}
+
+// lift removes the ceiling until the next evaluation, for readers of the result who may flatten it.
+func (e *evaluator[R]) lift() {
+	e.mem.SetCeiling(0)
+	e.capped = false
 }
 
 // Predicate is an expr.Predicate that stays within memory however large the values that it computes.

@@ -29,6 +29,7 @@ func (p *Project) Run(q *exec.Query, out *exec.Pipe) error {
 				if err != nil {
 					return err
 				}
+				e.lift()
 				if err := next.Push(result); err != nil {
 					return err
 				}
