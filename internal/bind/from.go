@@ -36,6 +36,9 @@ func (f *frame) tableRef(ref sql.TableRef) (plan.Node, *scope) {
 	case *sql.Join:
 		left, names := f.tableRef(ref.Left)
 		return f.join(left, names, ref)
+	case *sql.Sampled:
+		node, names := f.from(ref.Tables)
+		return f.sample(node, ref), names
 	case *sql.Derived:
 		rel, alias = f.query(ref.Query), ref.Alias
 	case *sql.TableFunc:

@@ -120,7 +120,7 @@ type Option struct {
 	Name, Value string
 }
 
-// TableRef is a *Table, *TableFunc, *Derived or *Join.
+// TableRef is a *Table, *TableFunc, *Derived, *Sampled or *Join.
 type TableRef interface {
 	Pos() int
 	tableRef()
@@ -161,6 +161,14 @@ type Derived struct {
 	Alias   Alias
 }
 
+// Sampled is a random part of the product of Tables: Size rows, or each row with a chance of Size percent.
+type Sampled struct {
+	At
+	Tables  []TableRef
+	Size    string // A number.
+	Percent bool
+}
+
 // JoinKind is the kind of a Join.
 type JoinKind uint8
 
@@ -196,4 +204,5 @@ func (*SetOp) queryBody()  {}
 func (*Table) tableRef()     {}
 func (*TableFunc) tableRef() {}
 func (*Derived) tableRef()   {}
+func (*Sampled) tableRef()   {}
 func (*Join) tableRef()      {}

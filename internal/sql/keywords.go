@@ -49,9 +49,9 @@ var unsupportedStatements = setOf(`ABORT ANALYZE ATTACH BEGIN CALL CHECKPOINT CL
 // unsupportedClauses are well-known clauses and operators that have no node, by
 // their first one or two tokens. They are consulted only where parsing has failed.
 var unsupportedClauses = setOf(`COLLATE GLOB INTO MATCH_RECOGNIZE PIVOT POSITIONAL RETURNING RLIKE REGEXP
-	TABLESAMPLE UNPIVOT OVERLAPS UESCAPE <=> <-> <@ @> && ^@ ~~ !~~ ~* !~*
+	UNPIVOT OVERLAPS UESCAPE <=> <-> <@ @> && ^@ ~~ !~~ ~* !~*
 	BY_NAME BY_POSITION CROSS_APPLY OUTER_APPLY DEFAULT_VALUES FOR_SHARE FOR_UPDATE FOR_SYSTEM_TIME LATERAL_VIEW
-	ON_CONFLICT OR_IGNORE OR_REPLACE PARTITIONED_BY USING_KEY USING_SAMPLE WITH_CUBE WITH_ROLLUP WITH_TIES`)
+	ON_CONFLICT OR_IGNORE OR_REPLACE PARTITIONED_BY USING_KEY WITH_CUBE WITH_ROLLUP WITH_TIES`)
 
 // constraints are the words that begin a constraint other than NOT NULL.
 var constraints = setOf("CHECK CONSTRAINT DEFAULT FOREIGN GENERATED PRIMARY REFERENCES UNIQUE")

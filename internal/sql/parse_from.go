@@ -70,6 +70,14 @@ func (p *parser) joinCondition(j *Join) {
 
 // table reads one operand of a join.
 func (p *parser) table() TableRef {
+	t := p.wholeTable()
+	if at := p.at(); p.accept("TABLESAMPLE") {
+		return p.sample(at, t)
+	}
+	return t
+}
+
+func (p *parser) wholeTable() TableRef {
 	at, lateral := p.at(), p.accept("LATERAL")
 	switch {
 	case p.is("("):

@@ -26,6 +26,9 @@ func (p *parser) selectBody() *Select {
 	if s.Qualify == nil {
 		s.Qualify = p.exprAfter("QUALIFY")
 	}
+	if at := p.at(); p.accept("USING", "SAMPLE") {
+		s.From = []TableRef{p.sample(at, s.From...)}
+	}
 	return s
 }
 
