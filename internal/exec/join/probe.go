@@ -47,7 +47,6 @@ type prober struct {
 	different []uint32
 	paired    []rows.Ref
 	markBuf   []byte
-	sel       memory.Buffer[uint32]
 }
 
 func buffer[T any](t *exec.Task) []T { return new(memory.Buffer[T]).Resize(t.Mem, t.BatchRows) }
