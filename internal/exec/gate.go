@@ -14,11 +14,14 @@ import (
 //
 // The worker with the first unfinished morsel pushes straight through. The
 // others spool their batches and leave them parked at the gate, and whoever
-// finishes the morsel before delivers them. A worker that gets too far ahead waits.
+// finishes the morsel before delivers them. A worker that gets too far ahead, in morsels
+// or in bytes, waits: behind a slow consumer it would only send its rows to disk.
 type gate struct {
 	next      Consumer
 	mem       *memory.Account
 	lookahead int
+	maxEarly  int64
+	early     atomic.Int64  // Bytes spooled and not yet delivered.
 	turn      chan struct{} // Held while pushing to next.
 
 	mu       sync.Mutex
@@ -29,7 +32,7 @@ type gate struct {
 
 func newGate(w *wave, next *meter, workers int) *gate {
 	return &gate{
-		next: next, mem: w.newTask(nil, 0, next.stats).Mem, lookahead: 2 * workers,
+		next: next, mem: w.newTask(nil, 0, next.stats).Mem, lookahead: 2 * workers, maxEarly: w.admitted / 4,
 		turn: make(chan struct{}, 1), parked: map[int]*spool.Spool{}, advanced: make(chan struct{}),
 	}
 }
@@ -44,10 +47,10 @@ func (g *gate) wake() {
 // door is one worker's way into a gate.
 type door struct {
 	*gate
-	task   *Task
-	morsel int // noMorsel unless the worker is within one.
-	early  *spool.Spool
-	writer *spool.Writer
+	task    *Task
+	morsel  int // noMorsel unless the worker is within one.
+	spooled *spool.Spool
+	writer  *spool.Writer
 }
 
 const noMorsel = -1
@@ -55,17 +58,30 @@ const noMorsel = -1
 func (g *gate) newDoor(t *Task) *door { return &door{gate: g, task: t, morsel: noMorsel} }
 
 func (d *door) Push(b *vector.Batch) error {
+	if d.morsel != noMorsel && d.early.Load() > d.maxEarly {
+		if err := d.await(func(head int) bool { return head == d.morsel || d.early.Load() <= d.maxEarly }); err != nil {
+			return err
+		}
+	}
 	if d.morsel == noMorsel || int(d.head.Load()) == d.morsel {
 		if err := d.deliverEarly(); err != nil {
 			return err
 		}
 		return d.deliver(b)
 	}
-	if d.early == nil {
-		d.early = spool.New(b.Types(), d.mem)
-		d.writer = d.early.NewWriter(d.task.Mem.Child())
+	if d.spooled == nil {
+		d.spooled = spool.New(b.Types(), d.mem)
+		d.writer = d.spooled.NewWriter(d.task.Mem.Child())
 	}
-	return d.writer.Write(b)
+	return d.counting(d.spooled, func() error { return d.writer.Write(b) })
+}
+
+// counting adds what write puts into rows to the bytes that are early.
+func (d *door) counting(rows *spool.Spool, write func() error) error {
+	before := rows.Bytes()
+	err := write()
+	d.early.Add(rows.Bytes() - before)
+	return err
 }
 
 func (d *door) Finish() error { return d.startMorsel(noMorsel) }
@@ -82,11 +98,11 @@ func (d *door) deliver(b *vector.Batch) error {
 
 // takeEarly returns what the worker has spooled for its morsel, or nil.
 func (d *door) takeEarly() (*spool.Spool, error) {
-	early := d.early
-	if d.early = nil; early == nil {
+	early := d.spooled
+	if d.spooled = nil; early == nil {
 		return nil, nil
 	}
-	err := d.writer.Close()
+	err := d.counting(early, d.writer.Close)
 	early.Close(nil)
 	return early, err
 }
@@ -103,6 +119,7 @@ func (d *door) deliverAll(rows *spool.Spool) error {
 	if rows == nil {
 		return nil
 	}
+	defer d.early.Add(-rows.Bytes())
 	defer rows.Release()
 	mem := d.task.Mem.Child()
 	defer mem.Close()
@@ -113,11 +130,17 @@ func (d *door) startMorsel(n int) error {
 	if err := d.endMorsel(); err != nil {
 		return err
 	}
-	for d.morsel = n; ; {
+	d.morsel = n
+	return d.await(func(head int) bool { return n-head < d.lookahead })
+}
+
+// await returns once ready is true of the head, or the worker must stop.
+func (d *door) await(ready func(head int) bool) error {
+	for {
 		d.mu.Lock()
-		advanced, ahead := d.advanced, n-int(d.head.Load())
+		advanced, head := d.advanced, int(d.head.Load())
 		d.mu.Unlock()
-		if err := d.task.worker.wave.stopAt(d.task.place); err != nil || ahead < d.lookahead {
+		if err := d.task.worker.wave.stopAt(d.task.place); err != nil || ready(head) {
 			return err
 		}
 		d.task.Block(func(ctx context.Context) {

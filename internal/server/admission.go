@@ -34,12 +34,10 @@ func (s *Server) share(opts session.Options) int64 {
 // admit waits for a grant for p's operators, with room set aside for its plan and for outputBytes.
 func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Options, planBytes, outputBytes int64) (*memory.Grant, error) {
 	beside := planBytes + outputBytes
-	req := memory.Request{
-		Floor: p.Floor + beside, Want: p.Want + beside, Limit: opts.MemoryLimit, Scratch: s.store.NewBudget(opts.ScratchLimit),
-		Small: s.cfg.Shared && p.StateBytes+beside < smallState,
-	}
-	if req.Small {
+	req := memory.Request{Floor: p.Floor + beside, Want: p.Want + beside, Limit: opts.MemoryLimit, Scratch: s.store.NewBudget(opts.ScratchLimit)}
+	if s.cfg.Shared && p.StateBytes+beside < smallState {
 		req.Floor, req.Want = p.Floor/2+beside, int64(s.cfg.Threads)*smallWantPerThread+beside
+		req.Small = p.ResultBytes < smallState // A large result may wait on its reader for long.
 	}
 	if floor, share := p.Floor+beside, s.share(opts); floor > share {
 		remedy := "raise --memory"

@@ -75,7 +75,7 @@ func (t *tiers) add(w *Writer, page []byte, rows int) error {
 	n := t.first + len(t.pages)
 	t.pages = append(t.pages, waiting{size: scratch.SlotSize(uint32(len(page) + memory.PageOverhead))})
 	t.mu.Unlock()
-	s.update(func() { s.count, s.rows = s.count+1, s.rows+int64(rows) })
+	s.publish(len(page), rows)
 
 	for {
 		placed, read, err := t.place(n)

@@ -25,6 +25,7 @@ type Spool struct {
 	count   int           // Pages written.
 	read    int           // Pages drained.
 	rows    int64
+	bytes   int64
 	closed  bool
 	err     error
 }
@@ -53,6 +54,18 @@ func (s *Spool) Rows() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.rows
+}
+
+// Bytes returns the size of those pages.
+func (s *Spool) Bytes() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.bytes
+}
+
+// publish makes a page that was appended visible to readers.
+func (s *Spool) publish(size, rows int) {
+	s.update(func() { s.count, s.rows, s.bytes = s.count+1, s.rows+int64(rows), s.bytes+int64(size) })
 }
 
 // Release frees the pages before their account closes. Nobody may be reading them.

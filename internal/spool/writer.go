@@ -145,7 +145,7 @@ func (w *Writer) Flush() error {
 	if err := s.pages.Append(w.mem, page, rows); err != nil {
 		return err
 	}
-	s.update(func() { s.count, s.rows = s.count+1, s.rows+int64(rows) })
+	s.publish(len(page), rows)
 	return nil
 }
 

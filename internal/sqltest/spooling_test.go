@@ -174,3 +174,10 @@ func TestManyQueriesShareTheLeastMemory(t *testing.T) {
 	clients.Wait()
 	db.CheckIdle()
 }
+
+func TestRestoringOrderBehindASlowReaderNeedsNoDisk(t *testing.T) {
+	db := Start(t, Setup{Memory: 128e6, Threads: 4, SQL: "SET scratchLimit = 0"})
+	r := db.Execute(t.Context(), &db.Session, "SELECT i, repeat('x', 200) || i FROM range(1000000) r(i)")
+	time.Sleep(100 * time.Millisecond)
+	wantCount(t, r, 1000000)
+}
