@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,6 +113,9 @@ func (g *Ingestion) run(ctx context.Context, path string) error {
 	return nil
 }
 
+// readersAdvice is the end of an error that names options which only SQL can give a reader.
+var readersAdvice = regexp.MustCompile(`; (otherwise )?set [^;]*$`)
+
 func (g *Ingestion) execute(ctx context.Context, verb string, tree sql.Statement) (*result.Result, error) {
 	r := g.controller.broker.ExecuteTree(ctx, g.session, fmt.Sprintf("%s %.200q FOR %q", verb, g.label, g.Table), tree)
 	r.Close()
@@ -119,7 +123,15 @@ func (g *Ingestion) execute(ctx context.Context, verb string, tree sql.Statement
 		return r, nil
 	}
 	code, message := fault.CodeOf(r.Err()), r.Err().Error()
-	if code == fault.Runtime || code == fault.Execution && strings.Contains(message, g.input.path) {
+	if code == fault.Execution && strings.Contains(message, g.input.path) {
+		code = fault.Runtime
+		advice := ""
+		if g.input.format == "csv" {
+			advice = "; check " + readerPrefix + "delimiter, quoteCharacter and escapeCharacter"
+		}
+		message = readersAdvice.ReplaceAllLiteralString(message, advice)
+	}
+	if code == fault.Runtime {
 		code = fault.Validation // The file is to blame.
 	}
 	return nil, fault.New(code, "%s; nothing was added", strings.ReplaceAll(message, g.input.path, g.label))

@@ -81,7 +81,8 @@ func New(o Options) http.Handler {
 		httpapi.Fail(w, http.StatusNotFound, fmt.Sprintf("the controller has no route %s %.200s", r.Method, r.URL.Path))
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if len(r.URL.Path) > 1 { // Pinot takes a trailing slash.
+		// Pinot takes a trailing slash. On a DELETE it may be where a script left a segment's name empty.
+		if len(r.URL.Path) > 1 && r.Method != http.MethodDelete {
 			r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), strings.TrimSuffix(r.URL.RawPath, "/")
 		}
 		mux.ServeHTTP(w, r)
