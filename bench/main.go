@@ -21,7 +21,7 @@ const usage = `Usage: go run . COMMAND [options]
   fuzz            compare the engines on generated queries
   duck [SQL]      run SQL (or standard input) on DuckDB
 
-Suites: h2o, tpch, tpcds, pressure, wide, widejoin, csv, files, json, load.
+Suites: serve, h2o, tpch, tpcds, pressure, wide, widejoin, csv, files, json, load.
 COMMAND -h lists the options of a command.
 `
 

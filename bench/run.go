@@ -32,7 +32,7 @@ func runCommand(ctx context.Context, args []string) error {
 	var r runner
 	r.register(flags, 5*time.Minute)
 	cache := cacheFlag(flags)
-	scale := flags.Float64("sf", 1, "scale `factor` of tpch and tpcds")
+	scale := flags.Float64("sf", 1, "scale `factor` of tpch and tpcds; below 1, it shrinks serve")
 	only := flags.String("queries", "", "comma-separated `names` (default: all)")
 	flags.IntVar(&r.runs, "runs", 3, "timed runs after the warm-up; with 0, the run that is checked is the one timed")
 	noPeer := flags.Bool("no-peer", false, "do not time DuckDB; answers are still checked")
@@ -42,6 +42,9 @@ func runCommand(ctx context.Context, args []string) error {
 	}
 	if len(names) != 1 || r.runs < 0 || r.threads < 1 {
 		return errors.New("run takes one suite, 0 or more runs and at least one thread")
+	}
+	if names[0] == serveSuite {
+		return r.runServe(ctx, *cache, *scale, *only)
 	}
 	if names[0] == loadSuite {
 		return r.runLoad(ctx, *cache, *scale, *noPeer)
