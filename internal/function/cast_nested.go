@@ -58,7 +58,7 @@ func (ic *itemCaster) finish(dst []byte) ([]byte, error) {
 }
 
 func (c caster) fromNested(from, to types.Type) converter {
-	sources := structSources(from, to)
+	sources := fieldSources(from, to)
 	if from.Kind != to.Kind || sources == nil {
 		return nil
 	}
@@ -88,22 +88,6 @@ func (c caster) fromNested(from, to types.Type) converter {
 		}
 		return ic.finish(dst)
 	}
-}
-
-// structSources is fieldSources for a CAST, where a STRUCT may gain fields (-1) or lose them.
-// It returns nil if the types have nothing in common.
-func structSources(from, to types.Type) []int {
-	byName := make([]int, len(to.Fields))
-	for i, field := range to.Fields {
-		byName[i] = fieldNamed(from, field.Name)
-	}
-	switch {
-	case len(byName) > 0 && slices.Max(byName) >= 0:
-		return byName
-	case len(from.Fields) == len(to.Fields):
-		return fieldSources(from, to)
-	}
-	return nil
 }
 
 // fieldNamed returns the index of t's field of that name, or -1.

@@ -89,33 +89,41 @@ func spellsExactly(text *types.Value, t types.Type) bool {
 	return ok && exact && holdsExact(t, x)
 }
 
+// nestedCost lets a STRUCT gain fields unasked, but never lose one.
 func nestedCost(env Env, from, to types.Type) int {
-	if len(from.Fields) != len(to.Fields) {
-		return impossible
-	}
-	highest := 1
-	for i, source := range fieldSources(from, to) {
+	sources := fieldSources(from, to)
+	highest, kept := 1, 0
+	for i, source := range sources {
+		if source < 0 {
+			continue
+		}
 		cost := conversionCost(env, Arg{Type: from.Item(source)}, to.Item(i))
 		if cost == impossible {
 			return impossible
 		}
-		highest = max(highest, cost)
+		highest, kept = max(highest, cost), kept+1
+	}
+	if sources == nil || kept < len(from.Fields) {
+		return impossible
 	}
 	return highest
 }
 
-// fieldSources returns, for each field of to, the field of from that fills it:
-// by name if both have the same names, and otherwise by position.
+// fieldSources returns, for each field of to, the field of from that fills it, or -1: by name
+// if they share a name, and otherwise by position. It returns nil if neither will do.
 func fieldSources(from, to types.Type) []int {
 	byName, byPosition := make([]int, len(to.Fields)), make([]int, len(to.Fields))
 	for i, field := range to.Fields {
 		byPosition[i] = i
 		byName[i] = fieldNamed(from, field.Name)
 	}
-	if slices.Contains(byName, -1) {
+	switch {
+	case len(byName) > 0 && slices.Max(byName) >= 0:
+		return byName
+	case len(from.Fields) == len(to.Fields):
 		return byPosition
 	}
-	return byName
+	return nil
 }
 
 // numericRank orders the numbers so that each widens to those after it.
@@ -228,19 +236,31 @@ func commonDecimal(a, b types.Type) types.Type {
 	return types.Decimal(min(max(a.Precision-a.Scale, b.Precision-b.Scale)+scale, types.MaxPrecision), scale)
 }
 
+// commonNested gives a STRUCT every named field of either, and pairs other fields by position.
 func commonNested(env Env, a, b types.Type) (types.Type, bool) {
-	if len(a.Fields) != len(b.Fields) {
+	byName := hasFieldNames(a) && hasFieldNames(b)
+	if !byName && len(a.Fields) != len(b.Fields) {
 		return types.Null, false
 	}
 	common := types.Type{Kind: a.Kind, Fields: slices.Clone(a.Fields)}
-	for i, source := range fieldSources(b, a) {
-		t, ok := commonOfTwo(env, a.Item(i), b.Item(source))
+	for i, field := range b.Fields {
+		if byName {
+			if i = fieldNamed(a, field.Name); i < 0 {
+				common.Fields = append(common.Fields, field)
+				continue
+			}
+		}
+		t, ok := commonOfTwo(env, a.Item(i), field.Type)
 		if !ok {
 			return types.Null, false
 		}
 		if common.Fields[i].Type = t; common.Fields[i].Name == "" {
-			common.Fields[i].Name = b.Fields[source].Name
+			common.Fields[i].Name = field.Name
 		}
 	}
 	return common, true
+}
+
+func hasFieldNames(t types.Type) bool {
+	return t.Kind == types.KindStruct && len(t.Fields) > 0 && t.Fields[0].Name != ""
 }

@@ -75,3 +75,13 @@ SELECT struct_pack(a := 1, A := 2)
 
 SELECT list_sum([9223372036854775807, 1])
 ---- error: overflows LONG
+
+-- STRUCTs come to a common type that has every field of each.
+FROM (SELECT {'a': 1, 'b': 2} AS s UNION ALL SELECT {'b': 3, 'c': 4}) ORDER BY s.b
+----
+{'a': 1, 'b': 2, 'c': NULL}
+{'a': NULL, 'b': 3, 'c': 4}
+
+SELECT [{'a': 1}, {'a': 2, 'b': 3}], [{'a': 1}, {'b': 3}], {'a': 1, 'b': NULL} = {'a': 1, 'c': 2}, coalesce(NULL::STRUCT(a INT)[], [{'b': 2}])
+----
+[{'a': 1, 'b': NULL}, {'a': 2, 'b': 3}] | [{'a': 1, 'b': NULL}, {'a': NULL, 'b': 3}] | false | [{'a': NULL, 'b': 2}]
