@@ -136,7 +136,14 @@ func TestUnionByName(t *testing.T) {
 	})
 	db := sqltest.Start(t, sqltest.Roomy)
 	db.Must(`COPY (SELECT 1::INT a, 'x' b) TO '1.parquet'; COPY (SELECT [1] c, 9007199254740993 a) TO '2.parquet'; COPY (SELECT 1 c) TO 'c.pq' (FORMAT parquet)`)
+	db.Must(`COPY (SELECT 9007199254740993 n, 2::LONG m, [9007199254740993] l, {a: 1, b: 2::LONG} s) TO 'w1.pq';
+		COPY (SELECT 0.5e0 n, 0.5e0 m, [0.5e0] l, {b: 0.5e0, c: 4} s) TO 'w2.pq'`)
+	const widened = " FROM read_parquet('w?.pq', union_by_name = true)"
 	check(t, db, map[string]string{
+		"SELECT n" + widened:    "error: 9007199254740993 would be rounded",
+		"SELECT l" + widened:    "error: [9007199254740993] would be rounded",
+		"SELECT m, s" + widened: "m DOUBLE, s STRUCT(a INT, b DOUBLE, c INT): 2.0 {'a': 1, 'b': 2.0, 'c': NULL}; 0.5 {'a': NULL, 'b': 0.5, 'c': 4}",
+
 		"FROM '*.csv'":     "error: union_by_name",
 		"FROM '*.parquet'": "error: union_by_name",
 		"FROM read_csv('*.csv', union_by_name = true)":                                                "n DOUBLE, code STRING, gap LONG, extra STRING: 1.0 1.50 NULL NULL; 2.5 00501 7 x",

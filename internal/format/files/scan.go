@@ -8,7 +8,6 @@ import (
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
-	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
@@ -191,7 +190,7 @@ func (r *reader) join(p *pass) (err error) {
 			r.constants[i].SetConstant(c.value, 1)
 		} else if !c.stored.Equal(want) {
 			input := &expr.Column{Of: c.stored}
-			cast, err := expr.NewCast(function.Env{}, input, want, false, fault.NoPos)
+			cast, err := widened(input, want)
 			if err != nil {
 				return r.cannotCast(i, err)
 			}

@@ -8,7 +8,6 @@ import (
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/format/source"
-	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 )
@@ -65,24 +64,6 @@ func (t *table) openApart() error {
 		}
 	}
 	return nil
-}
-
-// widest returns the type that holds the values of both, which is STRING if they are of different sorts.
-func widest(a, b types.Type) types.Type {
-	dated := func(t types.Type) bool { return t.Kind == types.KindDate || t.Kind == types.KindTimestamp }
-	switch {
-	case a.Kind == types.KindNull:
-		return b
-	case b.Kind == types.KindNull, a.Equal(b):
-		return a
-	case a.IsNumeric() && b.IsNumeric() && (a.IsFloating() || b.IsFloating()):
-		return types.Double
-	case a.IsNumeric() && b.IsNumeric(), dated(a) && dated(b), a.IsNested() && a.Kind == b.Kind:
-		if common, err := function.Common(function.Env{}, []function.Arg{{Type: a}, {Type: b}}); err == nil {
-			return common
-		}
-	}
-	return types.String
 }
 
 // part returns one file's own table, and for each of some fields its place there, or -1.

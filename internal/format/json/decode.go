@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 
@@ -24,6 +26,8 @@ type reading struct {
 	start  string     // How that key is usually written, up to its colon; empty if it needs escapes.
 	items  []*reading // A STRUCT's fields, an ARRAY's element or a MAP's value.
 	byKey  map[string]int
+
+	anyCase map[string]int // The stated fields whose keys may be in any case, by their lower case.
 }
 
 // structOf returns the STRUCT of readings that have their keys.
@@ -62,6 +66,10 @@ func statedReading(t types.Type, o *options) (r *reading) {
 			items[i].key = f.Name
 		}
 		r = structOf(items)
+		r.anyCase = map[string]int{}
+		for i, item := range items {
+			r.anyCase[strings.ToLower(item.key)] = i
+		}
 	case types.KindArray, types.KindMap:
 		r = collectionOf(t.Kind, statedReading(t.Fields[len(t.Fields)-1].Type, o))
 	case types.KindDate:
@@ -72,6 +80,45 @@ func statedReading(t types.Type, o *options) (r *reading) {
 	}
 	r.stated = true
 	return r
+}
+
+// pinKeys makes each stated key that the sample has in that very spelling match no other, so that "e" is not "E".
+func (r *reading) pinKeys(sampled *shape) {
+	switch {
+	case sampled == nil:
+	case r.Kind == types.KindArray:
+		r.items[0].pinKeys(sampled.element)
+	case r.Kind == types.KindMap:
+		r.items[0].pinKeys(sampled.values)
+		for _, member := range sampled.members {
+			r.items[0].pinKeys(member)
+		}
+	case r.Kind == types.KindStruct:
+		for _, member := range sampled.members {
+			if field, ok := r.byKey[member.key]; ok {
+				delete(r.anyCase, strings.ToLower(member.key))
+				r.items[field].pinKeys(member)
+			} else if field, ok := r.anyCase[strings.ToLower(member.key)]; ok {
+				r.items[field].pinKeys(member)
+			}
+		}
+	}
+}
+
+// fieldInAnyCase returns the stated field that key is another spelling of, or -1.
+func (r *reading) fieldInAnyCase(key []byte) int {
+	const longest = 1 << 10
+	if len(r.anyCase) == 0 || len(key) > longest {
+		return -1
+	}
+	lower := make([]byte, 0, 64)
+	for _, c := range string(key) {
+		lower = utf8.AppendRune(lower, unicode.ToLower(c))
+	}
+	if field, ok := r.anyCase[string(lower)]; ok {
+		return field
+	}
+	return -1
 }
 
 func (r *reading) takesAll() bool { return r.Kind == types.KindString || r.Kind == types.KindJSON }
@@ -124,7 +171,7 @@ func (d *decoder) findKey(of *reading, i, likely int) (field, value int) {
 	case known:
 		return field, value
 	case of.stated:
-		return -1, value
+		return of.fieldInAnyCase(key), value
 	}
 	within := ""
 	if of.parent != nil {

@@ -93,6 +93,8 @@ func TestTypes(t *testing.T) {
 		{`{}`, "", "MAP(STRING, JSON): {}"},
 		{`1 "s" [1,] {"x":1}`, "", `JSON: 1 "s" [1] {"x":1}`},
 		{`{"x":[1]}`, "maximum_depth=1", `JSON: {"x":[1]}`},
+		{`{"id":1,"É":2} {"Id":3}`, "columns=v:STRUCT(ID INT, é INT)", "STRUCT(ID INT, é INT): {'ID': 1, 'é': 2} {'ID': 3, 'é': NULL}"},
+		{`[{"E":1,"e":2}]`, "columns=v:STRUCT(e INT)[]", "STRUCT(e INT)[]: [{'e': 2}]"},
 		{`"12" 3.0`, "columns=v:INT", "INT: 12 3"},
 		{`[{"q":0,"p":1.5}]`, `columns=v:STRUCT("p" DECIMAL(4,2), r DATE)[]`, "STRUCT(p DECIMAL(4,2), r DATE)[]: [{'p': 1.50, 'r': NULL}]"},
 	} {

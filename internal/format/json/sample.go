@@ -130,6 +130,11 @@ func (s *sample) chooseColumns() error {
 	switch {
 	case o.columns != nil:
 		s.row = statedReading(types.Struct(o.columns...), o)
+		if s.records {
+			s.row.pinKeys(root)
+		} else {
+			s.row.items[0].pinKeys(root)
+		}
 	case !s.records:
 		s.row = s.fieldsOf(&shape{members: []*shape{root}}, -1)
 		s.row.items[0].key, s.row.Fields[0].Name = loneColumn, loneColumn
