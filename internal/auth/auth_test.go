@@ -55,7 +55,8 @@ func TestFiles(t *testing.T) {
 	}
 	files := Files{Allowed: []string{root, "s3://bucket/open"}, Private: []string{"", filepath.Join("data", "db")}}
 	for path, allowed := range map[string]bool{
-		"a.csv": true, "new/**/*.csv": true, "data/db2/a..b": true, "s3://bucket/open/*": true,
+		"a.csv": true, "{a,b{1,2}}/x": true, "{x,..}/a": false,
+		"new/**/*.csv": true, "data/db2/a..b": true, "s3://bucket/open/*": true,
 		"data/db/a": false, "data/db": false, "data": false, "": false, "-": false, "~/a": false, "data/../a.csv": false,
 		"s3://bucket/open2/a": false, "s3://bucket/open*": false, "s3://bucket/open/../a": false, "s3://other/open/a": false,
 	} {

@@ -22,10 +22,11 @@ type Files struct {
 var errPath = fault.New(fault.Denied, "permission denied: SQL from the network may use only files inside spillway.files.allow, named without '..' or '~'")
 
 // Check refuses a path or a glob unless it leads, links followed, to somewhere
-// inside an allowed place. Each file that a glob matches must be checked too.
+// inside an allowed place. Each directory that a glob enters, and each match, must be checked too.
 func (f Files) Check(path string) error {
+	const longest = 4096
 	parts := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`/\{},`, r) })
-	if slices.Contains(parts, "..") || strings.HasPrefix(path, "~") || path == "-" {
+	if slices.Contains(parts, "..") || strings.HasPrefix(path, "~") || path == "-" || len(path) > longest {
 		return errPath
 	}
 	if blob.IsRemote(path) {

@@ -37,7 +37,7 @@ func (l local) glob(ctx context.Context, pattern string, found func(Object) erro
 		return badPattern(pattern)
 	}
 	// An unreadable directory fails the listing, which would otherwise lack its files.
-	return doublestar.GlobWalk(os.DirFS(base), rest, func(name string, _ fs.DirEntry) error {
+	return doublestar.GlobWalk(guarded(ctx, base), rest, func(name string, _ fs.DirEntry) error {
 		path := filepath.Join(base, name)
 		o, err := l.stat(ctx, path)
 		if fault.CodeOf(err) == fault.NoTable {

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/config"
@@ -50,16 +52,17 @@ type Server interface {
 type Broker struct {
 	Files *files.Opener // Set before the first statement.
 
-	cfg     config.Config
-	catalog *catalog.Catalog
-	server  Server
-	lastID  atomic.Uint64
+	cfg      config.Config
+	catalog  *catalog.Catalog
+	server   Server
+	lastID   atomic.Uint64
+	planning *semaphore.Weighted // The bytes of the pool that plans may take together.
 	registry
 }
 
 // New returns a broker that runs every stage on server.
 func New(cfg config.Config, cat *catalog.Catalog, server Server) *Broker {
-	b := &Broker{cfg: cfg, catalog: cat, server: server}
+	b := &Broker{cfg: cfg, catalog: cat, server: server, planning: semaphore.NewWeighted(cfg.Pool() / 2)}
 	if cfg.Shared { // An id that a client kept from before a restart must not name another statement.
 		b.lastID.Store(uint64(time.Now().UnixMilli()) * 1000)
 	}

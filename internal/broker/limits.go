@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -58,11 +59,30 @@ func (s *statement) chargePlanning() error {
 			"the statement is too large for the memory limit: its %s of text need about %s to plan, and %s can be spared; split it, or raise --memory",
 			config.FormatSize(int64(len(s.text))), config.FormatSize(needed), config.FormatSize(most))
 	}
-	release, err := s.server.Reserve(s.ctx, needed-free)
-	if err == nil {
-		s.planBytes, s.donePlanning = needed-free, release
+	return s.reservePlan(needed - free)
+}
+
+// reservePlan leaves half of the pool to others, because a statement that holds its charge may wait for more to open files.
+func (s *statement) reservePlan(bytes int64) error {
+	ctx := s.ctx
+	if timeout := s.session.Options().Timeout; timeout > 0 {
+		var limit *timeLimit
+		ctx, limit = withTimeLimit(ctx, timeout, s.result.Started)
+		defer limit.stop()
 	}
-	return err
+	if s.planning.Acquire(ctx, bytes) != nil {
+		return context.Cause(ctx)
+	}
+	release, err := s.server.Reserve(ctx, bytes)
+	if err != nil {
+		s.planning.Release(bytes)
+		return err
+	}
+	s.planBytes, s.donePlanning = bytes, sync.OnceFunc(func() {
+		release()
+		s.planning.Release(bytes)
+	})
+	return nil
 }
 
 // timeLimit ends a context once a statement has used its time. Only the result's reader calls its methods.

@@ -76,7 +76,7 @@ func (s *Statement) match(pattern string, found func(blob.Object) error) error {
 	find := func() (blob.Object, error) { return s.Blobs.Stat(s.ctx, pattern) }
 	switch {
 	case info == nil && strings.ContainsAny(pattern, "*?[{"):
-		return s.Blobs.Glob(s.ctx, pattern, found)
+		return s.Blobs.Glob(blob.WithGuard(s.ctx, s.allow), pattern, found)
 	case info != nil && info.Mode()&fs.ModeNamedPipe != 0, pattern == stdin && (info == nil || !info.Mode().IsRegular()):
 		find = func() (blob.Object, error) { return s.stage(pattern) }
 	}

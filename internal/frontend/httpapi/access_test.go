@@ -62,7 +62,8 @@ func TestOnlyAllowedFilesAreReached(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(root, name), []byte("a\n1\n"), 0o600))
 	}
 	for link, target := range map[string]string{
-		"linked/out.csv": "@/open2/private.csv", "door": "@/open2", "dangling.csv": "@/open2/new.csv", "inner.csv": "@/open/a.csv",
+		"linked/out.csv": "@/open2/private.csv", "door": "@/open2", "linked/door": "@/open2",
+		"dangling.csv": "@/open2/new.csv", "inner.csv": "@/open/a.csv",
 	} {
 		must(t, os.Symlink(in(target), filepath.Join(root, "open", link)))
 	}
@@ -78,6 +79,10 @@ func TestOnlyAllowedFilesAreReached(t *testing.T) {
 			}
 		}
 	}
+	for _, glob := range []string{"{x,door}/absent*", "*/{x,door}/absent*", "*/{x,door}/absent.csv"} { // Nor is it told what is not there.
+		s.want(s.sql(in("SELECT * FROM '@/open/"+glob+"'")), "403 error 180")
+	}
+	s.want(s.sql(in("SELECT * FROM '@/open/**/a.csv'")), "200 [[1],[1]]")
 	s.want(s.sql("SELECT * FROM v"), "403 error 180")
 	if r := s.want(s.sql(in("SELECT * FROM '@/open/linked/*'")), "403 error 180"); strings.Contains(r.text, "private") {
 		t.Error(r.text)

@@ -7,7 +7,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -198,4 +201,17 @@ func TestQueriesAreListedAndCancelledByTheirUser(t *testing.T) {
 		}
 	}
 	s.want(ann.do("DELETE /query/abc", ""), "400 ")
+}
+
+func TestLargeStatementsTakeTurnsToPlan(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "a.csv"), []byte("a\n1\n"), 0o600))
+	s := serve(t, "spillway.files.allow="+dir)
+	var clients sync.WaitGroup
+	for range 8 {
+		clients.Go(func() { // By its text it needs 30 MB to plan, and then it waits for memory to open the file.
+			s.want(s.sql("SELECT a FROM '"+dir+"/a.csv' "+strings.Repeat("/**/", 110_000)+" LIMIT 1", "timeoutMs=50000"), "200 [[1]]")
+		})
+	}
+	clients.Wait()
 }
