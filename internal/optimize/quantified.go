@@ -9,8 +9,11 @@ import (
 	"github.com/spillway-db/spillway/internal/types"
 )
 
-// maxHashedItems is the widest row of an IN that is worth two joins for each item.
-const maxHashedItems = 16
+// The widest rows of an IN that are worth a join for each subset of their items, and two for each item.
+const (
+	maxSubsetItems = 4
+	maxHashedItems = 16
+)
 
 // hashQuantifiers rewrites the joins of IN, ANY, ALL and EXISTS that would try every pair of rows.
 func (o *optimizer) hashQuantifiers(root plan.Node) plan.Node {
@@ -89,6 +92,9 @@ func (o *optimizer) testExtremes(j *plan.Join, test expr.Expr, on []expr.Expr) e
 // rowEqualities returns the items of a Mark join's test if that is an IN, and otherwise nil.
 func rowEqualities(j *plan.Join) (items []expr.Compare) {
 	for _, test := range conjuncts(j.Test) {
+		if c, ok := test.(*expr.Const); ok && c.Value.Null { // What is left of an item that is always NULL.
+			test = &expr.Compare{Op: expr.Eq, Left: expr.Null(types.Int), Right: expr.Null(types.Int)}
+		}
 		c, ok := across(j, test)
 		if !ok || c.Op != expr.Eq || len(items) == maxHashedItems {
 			return nil
@@ -99,8 +105,8 @@ func rowEqualities(j *plan.Join) (items []expr.Compare) {
 }
 
 // splitByNulls answers an IN with hash joins. It is true where a row is equal. Otherwise it is
-// NULL where some row differs in no item: such a pair has a NULL on one side or the other, and
-// either has an equal item to hash on, or has a NULL in every item, whatever its values are.
+// NULL where some row is equal in a subset of the items, and has a NULL on either side in the rest.
+// A wide row has too many subsets, so its pairs that have a NULL are hashed on one item at a time.
 func (o *optimizer) splitByNulls(j *plan.Join, items []expr.Compare) plan.Node {
 	var xs, ys []plan.Define
 	for _, item := range items {
@@ -139,8 +145,21 @@ func (o *optimizer) splitByNulls(j *plan.Join, items []expr.Compare) plan.Node {
 		xNulls, yNulls = append(xNulls, &expr.IsNull{Arg: x}), append(yNulls, &expr.IsNull{Arg: y})
 		unknown, undecided = append(unknown, expr.NewOr(xNulls[i], yNulls[i])), append(undecided, expr.NewOr(xNulls[i], yNulls[i], equal[i]))
 	}
-	found, maybes := mark(equal, nil, nil), []expr.Expr{mark(unknown, nil, o.keepNullPatterns)}
-	for i := 0; i < len(items) && len(items) > 1; i++ {
+	found, subsets, wide := mark(equal, nil, nil), 1, len(items) > maxSubsetItems
+	if !wide {
+		subsets = 1<<len(items) - 1
+	}
+	var maybes []expr.Expr
+	for subset := range subsets {
+		conditions := slices.Clone(unknown)
+		for i := range items {
+			if subset>>i&1 != 0 {
+				conditions[i] = equal[i]
+			}
+		}
+		maybes = append(maybes, mark(conditions, nil, o.keepNullPatterns))
+	}
+	for i := 0; wide && i < len(items); i++ {
 		x, y := xs[i].Column, ys[i].Column
 		others := slices.Delete(slices.Clone(undecided), i, i+1)
 		xIfNulls := ifElse(expr.NewOr(xNulls...), x, expr.Null(x.Of))

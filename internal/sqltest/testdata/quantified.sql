@@ -47,3 +47,13 @@ SELECT a, a >= ALL (SELECT x FROM r WHERE h < 2), a < ALL (SELECT x FROM r), a <
 2 | true | false | true | true
 3 | true | false | true | false
 NULL | NULL | NULL | true | false
+
+SELECT count(*) FROM l WHERE ((a, b, c, g, a) IN (SELECT x, y, z, h, y FROM r)) IS DISTINCT FROM
+    (SELECT CASE WHEN bool_or(e) THEN true WHEN count(*) = count(e) THEN false END FROM (SELECT a = x AND b = y AND c = z AND g = h AND a = y AS e FROM r))
+----
+0
+
+SELECT (a, NULL) IN (SELECT x, y FROM r WHERE h < 2), count(*) FROM l GROUP BY 1
+----
+false | 200
+NULL | 800
