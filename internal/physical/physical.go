@@ -7,6 +7,8 @@ package physical
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/exec/scan"
@@ -64,9 +66,49 @@ func (p *Plan) Each(ctx context.Context, scheduler *exec.Scheduler, grant *memor
 	}})
 }
 
-// Into runs the plan into a last step.
-func (p *Plan) Into(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, last exec.Step) (err error) {
+// Into runs the plan into a last step. Nobody can tell beforehand that values will be too large for
+// every worker to hold a few, so a plan that runs out of memory before its first row starts again with one.
+func (p *Plan) Into(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, last exec.Step) error {
+	var delivered atomic.Bool
+	watched := last
+	watched.Open = func(t *exec.Task, next exec.Consumer) (exec.Consumer, error) {
+		consumer, err := last.Open(t, next)
+		return watcher{consumer, &delivered}, err
+	}
+	q := exec.NewQuery(ctx, scheduler, grant, p.options, p.rowWidth)
+	err := p.feed(q, watched)
+	if !errors.Is(err, memory.ErrRefused) || delivered.Load() || q.MaxWorkers() == 1 {
+		return err
+	}
+	forgetRows(p.Stats)
+	alone := p.options
+	alone.Threads = 1
+	return p.feed(exec.NewQuery(ctx, scheduler, grant, alone, p.rowWidth), last)
+}
+
+func (p *Plan) feed(q *exec.Query, last exec.Step) (err error) {
 	defer exec.Recover(&err)
 	defer memory.Catch(&err)
-	return exec.NewQuery(ctx, scheduler, grant, p.options, p.rowWidth).Feed(p.root, last, nil)
+	return q.Feed(p.root, last, nil)
+}
+
+// watcher notes that its consumer was given rows.
+type watcher struct {
+	exec.Consumer
+	delivered *atomic.Bool
+}
+
+func (w watcher) Push(b *vector.Batch) error {
+	w.delivered.Store(true)
+	return w.Consumer.Push(b)
+}
+
+// forgetRows zeroes the counts of rows that will be counted again. Time and spills stay, as they were spent.
+func forgetRows(n *opstats.Node) {
+	for _, key := range []opstats.Key{opstats.EmittedRows, opstats.ScannedRows, opstats.PrunedBlocks, opstats.NumGroups} {
+		n.Add(key, -n.Get(key))
+	}
+	for _, child := range n.Children {
+		forgetRows(child)
+	}
 }

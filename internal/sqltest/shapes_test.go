@@ -34,6 +34,8 @@ func TestHardShapesRunInTheLeastMemory(t *testing.T) {
 			"1500000 | 750000.0"},
 		{"NOT IN of two columns", `SELECT count(*) FROM range(200000) a(i)
 			WHERE (i, nullif(i % 9, 0)) NOT IN (SELECT j * 2, nullif(j * 2 % 9, 1) FROM range(200000) b(j))`, "100000"},
+		{"NOT IN with NULLs and few values", `SELECT count(*) FROM range(100000) a(i)
+			WHERE (i % 2, i, nullif(1, i // 100000 + 1)) NOT IN (SELECT j % 2, j + 99990, j FROM range(100000) b(j))`, "99990"},
 		{"correlated NOT IN", `SELECT count(*) FROM range(200000) a(i) WHERE i NOT IN (SELECT j * 2 FROM range(200000) b(j) WHERE j % 3 = i % 3)`, "166666"},
 		{"ALL", `SELECT count(*) FROM range(200000) a(i) WHERE i > ALL (SELECT j // 2 FROM range(200000) b(j))`, "100000"},
 		{"a cycle of many rounds", `WITH RECURSIVE r(n, s) AS (SELECT 0, CAST(NULL AS STRING) UNION
@@ -49,4 +51,10 @@ func TestAScanOfManyColumnsReadsThemInBands(t *testing.T) {
 		numbered("i + # AS c#", 300, ", "), path))
 	query := fmt.Sprintf("SELECT count(*), count(s), sum(%s) FROM '%s' WHERE c0 %% 2 = 0 AND c299 < 6299", numbered("c#", 300, " + "), path)
 	wantLines(t, db.Run(patience(t), query), "3000 | 2000 | 2833650000")
+}
+
+func TestValuesTooLargeForManyWorkersAreLeftToOne(t *testing.T) {
+	db := Start(t, Setup{Memory: config.LeastMemory, Threads: 16})
+	query := "SELECT count(DISTINCT repeat('x', 3000000) || i) FROM range(3000000) t(i) WHERE i % 200000 = 0"
+	wantLines(t, db.Run(patience(t), query), "15")
 }
