@@ -21,7 +21,10 @@ type Request struct {
 
 // Admit waits in line until the pool can guarantee the query's floor.
 func (g *Governor) Admit(ctx context.Context, req Request) (*Grant, error) {
-	grant := &Grant{gov: g, limit: g.cfg.Pool, scratch: req.Scratch, small: req.Small}
+	grant := &Grant{gov: g, limit: g.cfg.Pool, floor: req.Floor, scratch: req.Scratch}
+	if req.Small {
+		grant.class = small
+	}
 	if req.Limit > 0 {
 		grant.limit = min(grant.limit, req.Limit)
 	}
@@ -46,13 +49,22 @@ func (g *Governor) Admit(ctx context.Context, req Request) (*Grant, error) {
 		g.admitted.Broadcast()
 	}()
 	for ; ctx.Err() == nil; g.admitted.Wait() {
-		if size, ok := g.offer(req); ok && g.lines[req.Small][0] == grant {
+		if size, ok := g.offer(req); ok && g.isNext(grant) {
 			grant.resize(size)
 			g.grants = append(g.grants, grant)
 			return grant, nil
 		}
 	}
 	return nil, context.Cause(ctx)
+}
+
+// isNext reports whether it is a waiting grant's turn. In the small queries' line, one
+// that needs much of the reserve may have to wait for large queries, so it holds nobody up.
+func (g *Governor) isNext(grant *Grant) bool {
+	line := g.lines[grant.class == small]
+	return !slices.ContainsFunc(line[:slices.Index(line, grant)], func(ahead *Grant) bool {
+		return ahead.class != small || ahead.floor <= max(g.reserve()/2, grant.floor)
+	})
 }
 
 // offer returns the size that a request can have now, if any.
@@ -63,7 +75,7 @@ func (g *Governor) offer(req Request) (size int64, ok bool) {
 	}
 	if req.Small {
 		// Small queries give way to a large one that nothing else is keeping out.
-		starves := len(g.lines[false]) > 0 && g.promised == g.small && g.small > g.cfg.Pool/2
+		starves := len(g.lines[false]) > 0 && g.byClass[large] == 0 && g.byClass[small] > g.cfg.Pool/2
 		return max(min(req.Want, free/4), req.Floor), !starves
 	}
 	fair := req.Want
@@ -72,14 +84,14 @@ func (g *Governor) offer(req Request) (size int64, ok bool) {
 	}
 	// Much less than its fair share would make it slower than waiting does, unless there is nobody to wait for.
 	size = max(min(fair, g.roomForLarge()), req.Floor)
-	return size, g.roomForLarge() >= max(fair/2, req.Floor) || g.promised == g.small
+	return size, g.roomForLarge() >= max(fair/2, req.Floor) || g.byClass[large] == 0
 }
 
 // reserve is kept for small queries, and for values too large for their query's grant.
 func (g *Governor) reserve() int64 { return g.cfg.Pool / 4 }
 
 func (g *Governor) roomForLarge() int64 {
-	return g.cfg.Pool - (g.promised - g.small) - max(g.small, g.reserve())
+	return g.cfg.Pool - g.byClass[large] - g.byClass[retired] - max(g.byClass[small], g.reserve())
 }
 
 func (g *Governor) waiting() int { return len(g.lines[false]) + len(g.lines[true]) }

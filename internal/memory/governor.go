@@ -48,11 +48,11 @@ type Governor struct {
 	mu       sync.Mutex // Guards all grants, accounts and pages too.
 	changed  sync.Cond  // A page's transfer ended.
 	blocks   allocator
-	used     int64 // Bytes lent, pinned or not.
-	promised int64 // The sum over grants of their size, or what they have pinned if that is more.
-	small    int64 // The part of promised that is small queries'.
-	heap     int64 // The part of used that is on the Go heap.
-	writing  int   // Pages on their way to disk.
+	used     int64          // Bytes lent, pinned or not.
+	promised int64          // The sum over grants of their size, or what they have pinned if that is more.
+	byClass  [classes]int64 // The parts of promised.
+	heap     int64          // The part of used that is on the Go heap.
+	writing  int            // Pages on their way to disk.
 	grants   []*Grant
 	lines    map[bool][]*Grant // Small and large queries that await admission, first come first.
 	admitted sync.Cond         // Room for a grant may have appeared.

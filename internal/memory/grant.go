@@ -12,12 +12,23 @@ import (
 // ErrRefused is in the chain of every error that says memory ran out.
 var ErrRefused = errors.New("out of memory")
 
+// class is what a grant counts as at admission.
+type class uint8
+
+const (
+	large   class = iota
+	small         // It may draw on the reserve.
+	retired       // Only its result is left. Nobody waits for it, as its reader may take long.
+	classes
+)
+
 // Grant is one query's share of the pool. The query can always pin Size bytes,
 // and more while the pool has bytes that are promised to nobody.
 type Grant struct {
 	gov     *Governor
 	limit   int64
-	small   bool
+	floor   int64
+	class   class
 	scratch *scratch.Budget
 
 	size, pinned, used int64
@@ -58,7 +69,9 @@ func (gr *Grant) grow(n, aside int64) bool {
 		if len(g.lines[false]) > 0 || gr.size+n > gr.limit/4*3 || n > g.roomForLarge() {
 			return false
 		}
-		gr.setSmall(gr.small && gr.size+n <= g.reserve()/2)
+		if gr.class == small && gr.size+n > g.reserve()/2 {
+			gr.setClass(large)
+		}
 	}
 	gr.resize(max(gr.size+n, 0))
 	gr.aside += aside
@@ -66,12 +79,12 @@ func (gr *Grant) grow(n, aside int64) bool {
 }
 
 // Retire says that the query's operators are done. It keeps what is set aside,
-// and at most keep bytes more, and no longer counts as a large query.
+// and at most keep bytes more, and no longer counts as a query that runs.
 func (gr *Grant) Retire(keep int64) {
 	gr.gov.mu.Lock()
 	defer gr.gov.mu.Unlock()
 	gr.resize(min(gr.size, gr.aside+keep))
-	gr.setSmall(true)
+	gr.setClass(retired)
 }
 
 // Account opens an operator's account. Errors call it name, and its memory and
@@ -105,10 +118,10 @@ func (gr *Grant) Close() {
 func (gr *Grant) promise() int64  { return max(gr.size, gr.pinned) }
 func (gr *Grant) unpinned() int64 { return gr.used - gr.pinned }
 
-func (gr *Grant) setSmall(small bool) {
+func (gr *Grant) setClass(to class) {
 	size, pinned := gr.size, gr.pinned
 	gr.set(0, 0)
-	gr.small = small
+	gr.class = to
 	gr.set(size, pinned)
 }
 
@@ -118,9 +131,8 @@ func (gr *Grant) set(size, pinned int64) {
 	g, before := gr.gov, gr.promise()
 	gr.size, gr.pinned = size, pinned
 	delta := gr.promise() - before
-	if g.promised += delta; gr.small {
-		g.small += delta
-	}
+	g.promised += delta
+	g.byClass[gr.class] += delta
 	if delta < 0 && g.waiting() > 0 {
 		g.admitted.Broadcast()
 	}

@@ -156,6 +156,51 @@ func TestAdmissionWaitsInLine(t *testing.T) {
 	}
 }
 
+// admitsAtOnce reports whether a request need not wait.
+func admitsAtOnce(t *testing.T, g *Governor, req Request) bool {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	waiting := g.Load().Waiting
+	go func() {
+		for ctx.Err() == nil && g.Load().Waiting == waiting {
+			time.Sleep(time.Millisecond)
+		}
+		cancel()
+	}()
+	grant, err := g.Admit(ctx, req)
+	if err == nil {
+		t.Cleanup(grant.Close)
+	}
+	return err == nil
+}
+
+func TestFinishedResultsLeaveSmallQueriesTheirReserve(t *testing.T) {
+	g, _ := setUp(t, 16*megabyte)
+	admit(t, g, Request{Floor: 4 * megabyte}).Retire(4 * megabyte)
+	admit(t, g, Request{Floor: megabyte, Want: 100 * megabyte})
+	if !admitsAtOnce(t, g, Request{Floor: 4 * megabyte, Small: true}) {
+		t.Errorf("a large query took the reserve: %+v", g.Load())
+	}
+}
+
+func TestAnOversizedRequestDoesNotBlockTheSmallLine(t *testing.T) {
+	g, _ := setUp(t, 16*megabyte)
+	first := admit(t, g, Request{Floor: 12 * megabyte})
+	oversized := make(chan *Grant)
+	go func() {
+		grant, _ := g.Admit(t.Context(), Request{Floor: 6 * megabyte, Small: true})
+		oversized <- grant
+	}()
+	for g.Load().Waiting == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	if !admitsAtOnce(t, g, Request{Floor: megabyte, Small: true}) {
+		t.Error("a small query waited for a large one")
+	}
+	first.Close()
+	(<-oversized).Close()
+}
+
 func TestMustFailsThroughCatch(t *testing.T) {
 	g, _ := setUp(t, megabyte)
 	arena := NewArena(admit(t, g, Request{}).Account("test", nil))
