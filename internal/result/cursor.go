@@ -2,6 +2,7 @@ package result
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/spillway-db/spillway/internal/opstats"
@@ -32,8 +33,27 @@ func (r *Result) Store(ctx context.Context) *Cursor {
 	}
 	r.Source, r.rows = nil, rows
 	r.End(nil)
-	r.OnEnd, r.Clock = nil, nil // They would keep the statement's text and plan alive.
+	r.detach()
 	return &Cursor{whole: r, source: source, turn: make(chan struct{}, 1)}
+}
+
+// detach drops or copies what would keep the statement's text and plan alive, which nobody pays for any more.
+func (r *Result) detach() {
+	r.OnEnd, r.Clock, r.ClientID = nil, nil, strings.Clone(r.ClientID)
+	for i := range r.Columns {
+		r.Columns[i].Name = strings.Clone(r.Columns[i].Name)
+	}
+	dropDetails(r.Stats)
+}
+
+// dropDetails removes what only EXPLAIN shows, which may be as long as the statement.
+func dropDetails(n *opstats.Node) {
+	if n != nil {
+		n.Detail = ""
+		for _, child := range n.Children {
+			dropDetails(child)
+		}
+	}
 }
 
 // ID returns the statement's id.

@@ -32,7 +32,8 @@ func (s *Server) share(opts session.Options) int64 {
 }
 
 // admit waits for a grant for p's operators, with room set aside for its plan and for outputBytes.
-func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Options, planBytes, outputBytes int64) (*memory.Grant, error) {
+// The account holds the charge for the plan, if there is one.
+func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Options, planBytes, outputBytes int64) (*memory.Grant, *memory.Account, error) {
 	beside := planBytes + outputBytes
 	req := memory.Request{Floor: p.Floor + beside, Want: p.Want + beside, Limit: opts.MemoryLimit, Scratch: s.store.NewBudget(opts.ScratchLimit)}
 	if s.cfg.Shared && p.StateBytes+beside < smallState {
@@ -47,21 +48,22 @@ func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Optio
 		if planBytes >= floor-share {
 			remedy += ", or split this large statement"
 		}
-		return nil, fault.New(fault.ResourceLimit, "%w: the query needs at least %s, and its share is %s; %s",
+		return nil, nil, fault.New(fault.ResourceLimit, "%w: the query needs at least %s, and its share is %s; %s",
 			memory.ErrRefused, config.FormatSize(floor), config.FormatSize(share), remedy)
 	}
 	grant, err := s.await(ctx, req)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	grant.SetAside(beside)
-	if planBytes > 0 {
-		if err := grant.Account("the plan", nil).Reserve(planBytes); err != nil {
-			grant.Close()
-			return nil, err
-		}
+	if grant.SetAside(beside); planBytes == 0 {
+		return grant, nil, nil
 	}
-	return grant, nil
+	charge := grant.Account("the plan", nil)
+	if err := charge.Reserve(planBytes); err != nil {
+		grant.Close()
+		return nil, nil, err
+	}
+	return grant, charge, nil
 }
 
 // await admits a request once there is room, or fails once waiting is hopeless.

@@ -17,7 +17,7 @@ func (s *Server) Load(ctx context.Context, q *plan.Query, opts session.Options, 
 		return nil, err
 	}
 	budget := min(s.share(opts)/4, int64(s.cfg.Threads)*load.WantPerThread)
-	grant, err := s.admit(ctx, p, opts, planBytes, budget)
+	grant, _, err := s.admit(ctx, p, opts, planBytes, budget)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -33,7 +34,7 @@ const (
 
 // spoolLimits returns the limits of p's result. Reserved is what its estimate asks for.
 func (s *Server) spoolLimits(p *physical.Plan, opts session.Options) spool.Limits {
-	l := spool.Limits{Memory: min(defaultSpoolMemory, s.share(opts)/8), Disk: defaultSpoolDisk, Keep: opts.Cursor}
+	l := spool.Limits{Memory: min(defaultSpoolMemory, s.share(opts)/8), Disk: defaultSpoolDisk, Rows: opts.RowsLimit, Keep: opts.Cursor}
 	if !s.cfg.Shared && opts.SpoolMemory == session.EnginesChoice && opts.SpoolDisk == session.EnginesChoice {
 		l.Memory, l.Disk = min(loneSpoolMemory, s.share(opts)/16), 0
 	}
@@ -48,7 +49,7 @@ func (s *Server) spoolLimits(p *physical.Plan, opts session.Options) spool.Limit
 	}
 	switch {
 	case opts.Direct && !opts.Cursor:
-		return spool.Limits{}
+		return spool.Limits{Rows: l.Rows}
 	case !s.cfg.SpillEnabled:
 		l.Disk = 0
 	case s.cfg.SpillAlways:
@@ -74,7 +75,8 @@ func (s *Server) Start(ctx context.Context, q *plan.Query, opts session.Options,
 	limits := s.spoolLimits(p, opts)
 	r := &running{server: s, stats: resultStats(p, limits), written: make(chan struct{}), cursor: opts.Cursor}
 	p.Want += limits.Reserved
-	if r.grant, err = s.admit(ctx, p, opts, planBytes, 0); err != nil {
+	var planCharge *memory.Account
+	if r.grant, planCharge, err = s.admit(ctx, p, opts, planBytes, 0); err != nil {
 		return nil, nil, err
 	}
 	limits.Reserved = min(limits.Reserved, r.grant.Size()/8)
@@ -83,12 +85,14 @@ func (s *Server) Start(ctx context.Context, q *plan.Query, opts session.Options,
 	r.spool = spool.NewResult(p.Types, r.mem, limits, r.stats)
 	r.reader = r.spool.Drain(r.mem)
 	ctx, r.stop = context.WithCancelCause(ctx)
-	r.open()
+	r.open(ctx)
 	watch(ctx, q, r.stats)
 	go func() {
 		defer close(r.written)
 		r.err = guard(func() error { return explainEnd(ctx, p.Run(ctx, s.scheduler, r.grant, r.spool)) })
-		if r.cursor {
+		if r.cursor { // It outlives its statement.
+			planCharge.Close()
+			r.grant.ShrinkAside(planBytes)
 			r.grant.Retire(0)
 		} else {
 			r.grant.Retire(readerBytes)
@@ -119,14 +123,18 @@ type running struct {
 	ended     error
 	idleSince atomic.Int64 // In Unix nanoseconds; zero during a call.
 	expiry    *time.Timer
+	unwatch   func() bool // Nil for a cursor.
 }
 
-func (r *running) open() {
+func (r *running) open(ctx context.Context) {
 	r.reading.Lock()
 	defer r.reading.Unlock()
 	r.idleSince.Store(time.Now().UnixNano())
 	if timeout := r.server.cfg.ResultIdleTimeout; timeout > 0 && !r.cursor {
 		r.expiry = time.AfterFunc(timeout, r.expire)
+	}
+	if !r.cursor {
+		r.unwatch = context.AfterFunc(ctx, func() { r.interrupt(context.Cause(ctx)) })
 	}
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
@@ -149,7 +157,18 @@ func (r *running) isStuckFor(d time.Duration) bool {
 	}
 }
 
-// expire frees all of an abandoned result but the batch that its reader may still be looking at.
+// interrupt fails the result without waiting for its reader. A time limit is on the operators, and spares one that they finished.
+func (r *running) interrupt(why error) {
+	if <-r.written; r.err == nil && fault.CodeOf(why) == fault.Timeout {
+		return
+	}
+	r.reading.Lock()
+	defer r.reading.Unlock()
+	if r.ended == nil {
+		r.discard(cmp.Or(r.err, why))
+	}
+}
+
 func (r *running) expire() {
 	r.reading.Lock()
 	defer r.reading.Unlock()
@@ -159,9 +178,15 @@ func (r *running) expire() {
 	case idle < timeout:
 		r.expiry.Reset(timeout - idle)
 	default:
-		r.end(fault.New(fault.Timeout, "the result expired, as nobody read it for %s (spillway.result.idle.timeout.ms)", timeout))
-		r.spool.Release()
+		r.discard(fault.New(fault.Timeout, "the result expired, as nobody read it for %s (spillway.result.idle.timeout.ms)", timeout))
 	}
+}
+
+// discard frees all of the result but the batch that its reader may still be looking at.
+func (r *running) discard(why error) {
+	r.end(why)
+	r.spool.Release()
+	r.grant.Retire(0)
 }
 
 func (r *running) end(why error) {
@@ -219,6 +244,9 @@ var errUnread = fault.New(fault.Cancelled, "the rest of the result was not wante
 func (r *running) Close() {
 	r.reading.Lock()
 	defer r.reading.Unlock()
+	if r.unwatch != nil {
+		r.unwatch()
+	}
 	if r.end(errUnread); r.expiry != nil {
 		r.expiry.Stop()
 	}

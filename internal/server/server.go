@@ -86,7 +86,7 @@ func (s *Server) Write(ctx context.Context, q *plan.Query, opts session.Options,
 		return nil, err
 	}
 	budget := min(s.share(opts)/5, mostBuffered)
-	grant, err := s.admit(ctx, p, opts, planBytes, budget)
+	grant, _, err := s.admit(ctx, p, opts, planBytes, budget)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package spool
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"unsafe"
 
 	"github.com/spillway-db/spillway/internal/memory"
@@ -99,7 +100,7 @@ func (r *Reader) turnPage(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if failure != nil {
+		if failure != nil && (r.next >= r.to || !errors.Is(failure, errRowsLimit)) {
 			return failure
 		}
 	}

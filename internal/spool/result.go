@@ -2,6 +2,7 @@ package spool
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -20,9 +21,15 @@ type Limits struct {
 	// Reserved is how much of Memory is set aside in the query's grant already. The spool gives it back.
 	Reserved int64
 
+	// Rows, if above zero, is the most that the whole result may have.
+	Rows int64
+
 	// Keep says that nobody will drain the spool, so a writer that finds it full fails instead of waiting.
 	Keep bool
 }
+
+// errRowsLimit is the one failure that a reader gets after the rows that are left, as it is theirs to see.
+var errRowsLimit = errors.New("numRowsProducedLimit")
 
 // NewResult returns a spool that fills memory, then disk, and then stalls its
 // writers. Only a result's may stall: any other's reader may be waiting for its writers.
@@ -76,6 +83,9 @@ func (t *tiers) add(w *Writer, page []byte, rows int) error {
 	t.pages = append(t.pages, waiting{size: scratch.SlotSize(uint32(len(page) + memory.PageOverhead))})
 	t.mu.Unlock()
 	s.publish(len(page), rows)
+	if most := t.limits.Rows; most > 0 && s.Rows() > most {
+		return fault.New(fault.ResourceLimit, "the result has more than %d rows (%w)", most, errRowsLimit)
+	}
 
 	for {
 		placed, read, err := t.place(n)

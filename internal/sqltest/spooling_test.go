@@ -1,6 +1,7 @@
 package sqltest
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"sync"
@@ -105,6 +106,62 @@ func TestAnAbandonedResultExpires(t *testing.T) {
 		t.Errorf("got %v", r.Err())
 	}
 	db.CheckIdle()
+}
+
+func TestCancellingFreesAResultThatIsAlreadySpooled(t *testing.T) {
+	db := Start(t, Setup{Shared: true, SQL: "SET maxResultSpoolingMem = 0"})
+	ctx, cancel := context.WithCancelCause(t.Context())
+	r := db.Execute(ctx, &db.Session, "SELECT * FROM range(500000)")
+	eventually(t, "the operators finished", func() bool { return db.Governor.Load().Promised < 1<<20 })
+	cancel(fault.New(fault.Cancelled, "enough"))
+	eventually(t, "the rows were freed", func() bool { return db.Store.Used() == 0 && db.Governor.Load().Promised == 0 })
+	if r.Next(t.Context()) != nil || fault.CodeOf(r.Err()) != fault.Cancelled {
+		t.Errorf("got %v", r.Err())
+	}
+}
+
+func TestATimeLimitSparesAResultThatIsAlreadySpooled(t *testing.T) {
+	db := Start(t, Setup{Shared: true})
+	ctx, cancel := context.WithCancelCause(t.Context())
+	r := db.Execute(ctx, &db.Session, "SELECT * FROM range(10000)")
+	eventually(t, "the operators finished", func() bool { return db.Governor.Load().Promised < 1<<20 })
+	cancel(fault.New(fault.Timeout, "late"))
+	time.Sleep(10 * time.Millisecond)
+	wantCount(t, r, 10000)
+}
+
+func TestTheRowLimitBoundsWhatIsSpooled(t *testing.T) {
+	db := Start(t, Setup{Shared: true, Threads: 1, SQL: "SET numRowsProducedLimit = 100000"})
+	for _, db.Session.Cursor = range []bool{false, true} {
+		r := db.Execute(t.Context(), &db.Session, "SELECT * FROM range(1000000000000)")
+		eventually(t, "the operators stopped", func() bool { return db.Governor.Load().Promised < 1<<20 })
+		if db.Session.Cursor {
+			r.Store(t.Context())
+		}
+		for r.Next(t.Context()) != nil {
+		}
+		if r.Err() == nil || !strings.Contains(r.Err().Error(), "numRowsProducedLimit") || !db.Session.Cursor && r.Rows() < 90000 {
+			t.Errorf("got %d rows and %v", r.Rows(), r.Err())
+		}
+		if produced := r.Stats.Children[0].Get(opstats.EmittedRows); produced > 200000 {
+			t.Errorf("%d rows were produced", produced)
+		}
+	}
+}
+
+func TestACursorDoesNotKeepTheChargeForItsPlan(t *testing.T) {
+	db := Start(t, Setup{Shared: true})
+	sess := session.Remote("test", nil)
+	sess.Cursor = true
+	r := db.Execute(t.Context(), sess, "SELECT 1 IN (0"+strings.Repeat(", 1", 10000)+")")
+	stored := r.Store(t.Context())
+	if stored == nil {
+		t.Fatal(r.Err())
+	}
+	defer stored.Close()
+	if promised := db.Governor.Load().Promised; promised > 0 {
+		t.Errorf("it keeps %d bytes", promised)
+	}
 }
 
 func TestAStoredResultIsReadFromAnyRow(t *testing.T) {
