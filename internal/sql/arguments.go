@@ -30,7 +30,7 @@ func Arguments(text string) []Argument {
 		case t.text == "":
 			args = append(args, Argument{Value: blank})
 		case isDigit(t.text[0]):
-			for n, _ := strconv.Atoi(t.text); n <= MaxParams && len(args) < n; { // The parser reports a bad number.
+			for n, _ := strconv.Atoi(t.text); n <= min(MaxParams, len(text)) && len(args) < n; { // ParseWith refuses other numbers.
 				args = append(args, Argument{Value: blank})
 			}
 		case !named[strings.ToLower(t.text)]:

@@ -2,7 +2,6 @@ package flightsql
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -32,24 +31,23 @@ type statement struct {
 	session *session.Session
 }
 
-func isSet(piece sql.Piece) bool {
-	word := piece.Text[:min(len(piece.Text), 3)]
-	return strings.EqualFold(word, "SET")
-}
+var errOneStatement = fault.New(fault.Validation, "a request must hold one statement, after any SETs, which last only for that request")
 
 func (c *commands) open(ctx context.Context, text string) (*statement, error) {
-	pieces := sql.Split(text)
-	last := slices.IndexFunc(pieces, func(p sql.Piece) bool { return !isSet(p) })
-	if last < 0 || last != len(pieces)-1 {
-		return nil, fault.New(fault.Validation, "a request must hold one statement, after any SETs, which last only for that request")
-	}
-	s := &statement{whole: text, session: sessionOf(ctx)}
-	for _, s.Piece = range pieces[:last] {
-		if err := c.host.Execute(ctx, s.session, s.Text).Err(); err != nil {
-			return nil, s.explain(err)
+	s, found := &statement{whole: text, session: sessionOf(ctx)}, false
+	for s.Piece = range sql.Pieces(text) {
+		if found {
+			return nil, errOneStatement
+		}
+		if found = !strings.EqualFold(s.Text[:min(len(s.Text), 3)], "SET"); !found {
+			if err := c.host.Execute(ctx, s.session, s.Text).Err(); err != nil {
+				return nil, s.explain(err)
+			}
 		}
 	}
-	s.Piece = pieces[last]
+	if !found {
+		return nil, errOneStatement
+	}
 	return s, nil
 }
 

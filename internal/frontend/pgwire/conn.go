@@ -214,19 +214,20 @@ func (c *conn) working(stop context.CancelCauseFunc, work func() error) error {
 
 // query runs the statements of a simple query until one fails.
 func (c *conn) query(m *pgproto3.Query) error {
-	pieces := sql.Split(m.String)
-	if len(pieces) == 0 {
-		c.out.send(&pgproto3.EmptyQueryResponse{})
-	}
 	c.closeStatement("")
 	c.closePortal("")
 	ctx, stop := context.WithCancelCause(c.ctx)
 	defer stop(nil)
 	return c.working(stop, func() error {
-		for _, piece := range pieces {
+		empty := true
+		for piece := range sql.Pieces(m.String) {
+			empty = false
 			if err := c.simple(ctx, c.newStatement(m.String, piece)); err != nil {
 				return err
 			}
+		}
+		if empty {
+			c.out.send(&pgproto3.EmptyQueryResponse{})
 		}
 		return nil
 	})

@@ -39,7 +39,6 @@ func keep(charge *remote.Charge, name string, bytes int64) error {
 }
 
 func (c *conn) parse(m *pgproto3.Parse) error {
-	pieces := sql.Split(m.Query)
 	switch {
 	case m.Name == "":
 		c.closeStatement("")
@@ -48,10 +47,14 @@ func (c *conn) parse(m *pgproto3.Parse) error {
 	case len(c.statements) >= MaxStatements:
 		return refuse(limitExceeded, "a connection may have at most %d prepared statements", MaxStatements)
 	}
-	if len(pieces) > 1 {
-		return refuse(syntaxError, "a prepared statement cannot hold several statements")
+	var only sql.Piece
+	for piece := range sql.Pieces(m.Query) {
+		if only.Text != "" {
+			return refuse(syntaxError, "a prepared statement cannot hold several statements")
+		}
+		only = piece
 	}
-	s := c.newStatement(m.Query, append(pieces, sql.Piece{})[0])
+	s := c.newStatement(m.Query, only)
 	args := sql.Arguments(s.Text)
 	s.used, s.oids = len(args), make([]uint32, max(len(args), len(m.ParameterOIDs)))
 	for i, oid := range m.ParameterOIDs {

@@ -109,6 +109,7 @@ func TestPortals(t *testing.T) {
 	r.want("0 <SELECT 1> I", query("SELECT count(*) FROM secret"))
 	r.want("42P05 I", &pg.Parse{Name: "five"}, sync)
 	r.want("42601 I", &pg.Parse{Query: "SELECT 1; SELECT 2"}, sync)
+	r.want("42000 I", &pg.Parse{Query: "SELECT $65535"}, &pg.Describe{ObjectType: 'S'}, sync)
 	r.want("08P01 I", &pg.Bind{PreparedStatement: "five", Parameters: [][]byte{nil}}, sync)
 	r.want("<DEALLOCATE> I", query("DEALLOCATE five"))
 	r.want("26000 I", open(""), sync)
