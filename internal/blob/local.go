@@ -7,11 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/spillway-db/spillway/internal/fault"
 )
+
+// DraftSuffix ends the name of a file or folder that is being written, or that a killed process left. Globs pass over it.
+const DraftSuffix = ".spillway-tmp"
 
 type local struct{}
 
@@ -38,6 +42,9 @@ func (l local) glob(ctx context.Context, pattern string, found func(Object) erro
 	}
 	// An unreadable directory fails the listing, which would otherwise lack its files.
 	return doublestar.GlobWalk(guarded(ctx, base), rest, func(name string, _ fs.DirEntry) error {
+		if strings.HasSuffix(name, DraftSuffix) || strings.Contains(name, DraftSuffix+"/") {
+			return nil
+		}
 		path := filepath.Join(base, name)
 		o, err := l.stat(ctx, path)
 		if fault.CodeOf(err) == fault.NoTable {

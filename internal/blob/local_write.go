@@ -39,7 +39,7 @@ func (local) create(ctx context.Context, path string, _ *memory.Account) (_ Writ
 		}
 	}
 	dir := filepath.Dir(w.target)
-	w.draft = filepath.Join(dir, ".spillway-"+rand.Text()+".tmp")
+	w.draft = filepath.Join(dir, "."+rand.Text()+DraftSuffix)
 	if w.file = createUnnamed(dir); w.file == nil {
 		w.file, err = os.OpenFile(w.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		w.named = err == nil

@@ -71,6 +71,7 @@ func check(t *testing.T, db *sqltest.DB, wants map[string]string) {
 func TestFindingFiles(t *testing.T) {
 	enterTree(t, map[string]string{
 		"data/b.csv": "x\n2\n", "data/a.csv": "x\n1\n", "data/none.csv": "", "data/deep/er/c.csv": "x\n3\n", "data/dir.csv/d.txt": "x\n4\n",
+		"data/.out.spillway-tmp/new/k=1/data_0.csv": "x\n8\n", "data/.A.spillway-tmp": "x\n9\n",
 		"odd[1].CSV": "x\n1\n", "plain": "x\n1\n", "empty.csv": "", "magic": "PAR1", "e.json.gz": gzipped(`{"x":5}`), "lines": gzipped(`{"x": 1}`), "flights.tsv": "x\n1\n",
 	})
 	check(t, sqltest.Start(t, sqltest.Roomy), map[string]string{

@@ -73,7 +73,7 @@ func (t *localTree) open() (err error) {
 	if _, err := os.Stat(parent); errors.Is(err, fs.ErrNotExist) {
 		return errors.New("its parent directory does not exist")
 	}
-	work := filepath.Join(parent, "."+filepath.Base(t.target)+".spillway-tmp")
+	work := filepath.Join(parent, "."+filepath.Base(t.target)+blob.DraftSuffix)
 	if err := os.Mkdir(work, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
