@@ -136,6 +136,9 @@ func (c *Change) Empty() bool { return len(c.written)+len(c.replaced) == 0 }
 func (c *Change) Apply(m Manifest) (Manifest, error) {
 	added := c.written
 	if c.inPlace != nil {
+		if c.Added != c.Deleted {
+			return nil, fault.New(fault.Internal, "a merge made %d rows of %d in table %q", c.Added, c.Deleted, c.name)
+		}
 		c.replaced[c.inPlace], added = added, nil
 	}
 	next, found := m.edited(c.replaced, added)

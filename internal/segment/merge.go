@@ -14,6 +14,7 @@ const (
 
 // Mergeable returns neighbours among the table's segments that are worth
 // rewriting, as a table, or nil: many small ones, or one that is mostly deleted.
+// A full segment is never small, however few its rows and bytes: it would come out as it went in.
 func (t *Table) Mergeable() *Table {
 	for end := len(t.segments); end > 0; end-- {
 		from := end
@@ -24,7 +25,7 @@ func (t *Table) Mergeable() *Table {
 		for i := end - 1; i >= max(end-mostMerged, 0); i-- {
 			s := t.segments[i]
 			rows, bytes, largest = rows+s.Live(), bytes+s.Bytes, max(largest, s.Live())
-			if rows > mergedRows || bytes > mergedBytes {
+			if s.Full || rows > mergedRows || bytes > mergedBytes {
 				break
 			}
 			if end-i >= leastMerged && rows >= growth*largest {

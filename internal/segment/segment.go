@@ -27,8 +27,15 @@ type Column struct {
 	ID      int // Names the column in manifests. It is positive, and never reused within a table.
 	NotNull bool
 	Bloom   bool
-	Default string // The SQL of the value that a row gets if it gives none, or "" for NULL.
-	Fill    []byte // The raw form of its value in segments that are older than it, or nil for NULL.
+	Default string  // The SQL of the value that a row gets if it gives none, or "" for NULL.
+	Dialect Dialect // Of Default.
+	Fill    []byte  // The raw form of its value in segments that are older than it, or nil for NULL.
+}
+
+// Dialect is how stored SQL is read: as by the session that wrote it, whichever session uses it.
+type Dialect struct {
+	Pinot           bool `json:"pinot,omitzero"`
+	IntegerDivision bool `json:"integerDivision,omitzero"`
 }
 
 // Fields returns the columns' names and types.
@@ -47,7 +54,8 @@ type Segment struct {
 	FooterCRC uint32  `json:"footerCrc"` // Pages have checksums of their own.
 	Rows      int64   `json:"rows"`      // With those that are deleted.
 	Groups    int     `json:"groups"`
-	Columns   []idRun `json:"columns"` // The IDs of the file's columns, in its order.
+	Full      bool    `json:"full,omitzero"` // Its statement's rows went on in another segment.
+	Columns   []idRun `json:"columns"`       // The IDs of the file's columns, in its order.
 	Stats     []stats `json:"stats"`
 	Deletes   Deletes `json:"deletes,omitzero"`
 }

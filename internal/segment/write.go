@@ -93,6 +93,9 @@ func (c *Change) Append(e *Encoder) error {
 }
 
 func (c *Change) startSegment() error {
+	if n := len(c.written); n > 0 {
+		c.written[n-1].Full = true
+	}
 	file, name, err := c.create(segmentKind)
 	if err != nil {
 		return err
