@@ -53,7 +53,8 @@ type Relation struct {
 	Name        string
 	Table       format.Table
 	ViewSQL     string
-	ViewColumns []string // New names for the view's first columns.
+	ViewColumns []string     // New names for the view's first columns.
+	ViewEnv     function.Env // The dialect that the view was written in.
 }
 
 // Query binds a query.

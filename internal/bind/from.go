@@ -161,6 +161,9 @@ func (f *frame) viewQuery(view Relation) relation {
 		}
 		f.parsed[view.ViewSQL] = q
 	}
+	outer := f.env
+	defer func() { f.env = outer }()
+	f.env, f.env.Now = view.ViewEnv, outer.Now
 	names := mapped(view.ViewColumns, func(name string) sql.Ident { return sql.Ident{Name: name} })
 	return f.renamed(f.query(f.parsed[view.ViewSQL]), view.Name, names)
 }

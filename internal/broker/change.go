@@ -138,7 +138,7 @@ func (s *statement) changedRows(u *sql.Update, table *catalog.Relation, stored *
 			if err := s.refuseAggregates(value); err != nil {
 				return nil, err
 			}
-			body.Items[place].Expr = &sql.Cast{At: sql.At(value.Pos()), X: orDefault(value, column), Type: sql.TypeNameOf(column.Type)}
+			body.Items[place].Expr = &sql.Cast{At: sql.At(value.Pos()), X: s.orDefault(value, column), Type: sql.TypeNameOf(column.Type)}
 		}
 	}
 	body.Items = append(body.Items, own(id))

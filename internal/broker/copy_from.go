@@ -3,7 +3,9 @@ package broker
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/fault"
@@ -15,42 +17,106 @@ import (
 func (s *statement) copyFrom(c *sql.CopyFrom) error {
 	s.opts.Pinot = false // Its * would put the file's columns in another order.
 	return s.add(c.Table, c.Columns, func(table *catalog.Relation, targets []int) (*source, error) {
-		at := sql.At(c.Path.Pos)
 		reader, options, err := readerFor(c)
 		if err != nil {
 			return nil, err
 		}
-		read := &sql.TableFunc{At: at, Name: "read_" + reader, Args: []sql.Expr{stringLiteral(at, c.Path.Name)}, Named: options}
-		body := &sql.Select{At: at, From: []sql.TableRef{read}, Items: []sql.SelectItem{{Expr: &sql.Star{At: at}}}}
-		var names []string
-		byName, byPlace, allText := &sql.Struct{At: at}, &sql.Array{At: at}, true
+		f := &copiedFile{at: sql.At(c.Path.Pos), path: c.Path.Name, reader: reader, options: options}
 		for _, target := range targets {
-			column := table.Columns[target]
-			t := readType(column.Type, reader)
-			names, allText = append(names, column.Name), allText && t.Kind == types.KindString
-			byName.Names, byPlace.Items = append(byName.Names, sql.Ident{Name: column.Name}), append(byPlace.Items, stringLiteral(at, typeSQL(t)))
+			f.columns = append(f.columns, table.Columns[target].Field)
 		}
-		byName.Values = byPlace.Items
-		given := func(names ...string) bool {
-			return slices.ContainsFunc(options, func(o sql.NamedArg) bool { return slices.Contains(names, strings.ToLower(o.Name.Name)) })
+		// Hive folders only supply the columns that the file lacks.
+		byPlace := reader != "json" && !f.given("hive_partitioning", "hive_types")
+		rows, err := s.bindSource(f.query(byPlace))
+		if err == nil && byPlace && len(rows.Output) < len(targets) {
+			rows, err = s.bindSource(f.query(false))
 		}
-		switch {
-		case reader == "json" && !given("columns"):
-			read.Named = append(read.Named, sql.NamedArg{Name: sql.Ident{Name: "columns", Pos: at.Pos()}, Value: byName})
-		case reader == "csv" && !given("types", "dtypes", "column_types", "columns"):
-			read.Named = append(read.Named, sql.NamedArg{Name: sql.Ident{Name: "types", Pos: at.Pos()}, Value: byPlace})
-		}
-		rows, err := s.bindSource(&sql.Query{At: at, Body: body})
 		switch {
 		case err != nil:
 			return nil, err
 		case len(rows.Output) != len(targets):
 			return nil, fault.At(rows.pos, fault.Validation, "the COPY fills %d columns of %q, but the file has %d", len(targets), table.Name, len(rows.Output))
-		case reader == "csv" && allText && !given("header") && !slices.EqualFunc(names, rows.Names, strings.EqualFold):
+		case len(c.Columns) == 0 && reordering(rows.Names, table.Columns, targets) != nil:
+			return nil, fault.At(rows.pos, fault.Validation, "the file has the columns of %q in another order, and COPY fills them by place; list them after the table's name: (%.200s)",
+				table.Name, strings.Join(rows.Names, ", "))
+		case f.headerIsDoubtful(rows.Names):
 			return nil, fault.At(rows.pos, fault.Validation, "nothing tells whether the file's first line is a header or a row; add (HEADER true) or (HEADER false)")
 		}
 		return rows, nil
 	})
+}
+
+// copiedFile is what a COPY reads, and the columns that it fills.
+type copiedFile struct {
+	at           sql.At
+	path, reader string
+	options      []sql.NamedArg
+	columns      []types.Field
+}
+
+func (f *copiedFile) given(names ...string) bool {
+	return slices.ContainsFunc(f.options, func(o sql.NamedArg) bool { return slices.Contains(names, strings.ToLower(o.Name.Name)) })
+}
+
+// query returns the query that reads the file as the columns' types.
+func (f *copiedFile) query(withoutFolders bool) *sql.Query {
+	read := &sql.TableFunc{At: f.at, Name: "read_" + f.reader, Args: []sql.Expr{stringLiteral(f.at, f.path)}, Named: slices.Clone(f.options)}
+	set := func(name string, value sql.Expr) {
+		read.Named = append(read.Named, sql.NamedArg{Name: sql.Ident{Name: name, Pos: f.at.Pos()}, Value: value})
+	}
+	var (
+		names     []sql.Ident
+		typeNames []sql.Expr
+		named     []sql.SelectItem
+	)
+	for _, column := range f.columns {
+		name := sql.Ident{Name: column.Name, Quoted: true, Pos: f.at.Pos()}
+		names, typeNames = append(names, name), append(typeNames, stringLiteral(f.at, typeSQL(readType(column.Type, f.reader))))
+		named = append(named, sql.SelectItem{Expr: &sql.ColumnRef{At: f.at, Parts: []sql.Ident{name}}})
+	}
+	body := &sql.Select{At: f.at, From: []sql.TableRef{read}, Items: []sql.SelectItem{{Expr: &sql.Star{At: f.at}}}}
+	switch {
+	case f.reader == "json" && !f.given("columns"):
+		set("columns", &sql.Struct{At: f.at, Names: names, Values: typeNames})
+		body.Items = named
+	case f.reader == "csv" && !f.given("types", "dtypes", "column_types", "columns"):
+		set("types", &sql.Array{At: f.at, Items: typeNames})
+	}
+	if withoutFolders {
+		set("hive_partitioning", &sql.Literal{At: f.at, Kind: sql.BoolLit, Value: "false"})
+	}
+	return &sql.Query{At: f.at, Body: body}
+}
+
+// headerIsDoubtful reports whether the line that gave a CSV file's names may be a
+// row, which would be lost: one with a bad value looks just like a header.
+func (f *copiedFile) headerIsDoubtful(names []string) bool {
+	if f.reader != "csv" || f.given("header", "names", "column_names", "columns") {
+		return false
+	}
+	same, madeUp, allText := 0, true, true
+	for i, column := range f.columns {
+		if letters(names[i]) == letters(column.Name) {
+			same++
+		}
+		number, err := strconv.Atoi(strings.TrimPrefix(names[i], "column"))
+		madeUp = madeUp && err == nil && number == i && strings.HasPrefix(names[i], "column")
+		allText = allText && readType(column.Type, f.reader).Kind == types.KindString
+	}
+	if allText {
+		return same < len(names)
+	}
+	return same == 0 && !madeUp
+}
+
+// letters returns a name in lower case, without spaces and punctuation.
+func letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
 }
 
 // readerFor returns the format that FORMAT or else the path names, and the other options.

@@ -61,7 +61,7 @@ func (s *statement) createView(c *sql.CreateView) error {
 	if c.OrReplace && s.names.hasUsed(name.Name) {
 		return fault.At(name.Pos, fault.Validation, "view %q would refer to itself", name.Name)
 	}
-	view := catalog.View{SQL: c.Text}
+	view := catalog.View{SQL: c.Text, Dialect: s.dialect()}
 	for _, column := range c.Columns {
 		view.Columns = append(view.Columns, column.Name)
 	}
@@ -161,6 +161,9 @@ func (s *statement) declaredColumn(def sql.ColumnDef) (catalog.Column, error) {
 		return catalog.Column{}, err
 	}
 	column := catalog.Column{Field: types.Field{Name: def.Name.Name, Type: storable(t)}, NotNull: def.NotNull, Default: def.DefaultText}
+	if column.Default != "" {
+		column.Dialect = s.dialect()
+	}
 	_, err = s.defaultOf(&column)
 	if err != nil {
 		return column, fault.Locate(err, def.Default.Pos())

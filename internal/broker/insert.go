@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/expr"
@@ -19,6 +20,9 @@ func (s *statement) target(parts []sql.Ident) (*catalog.Relation, *segment.Table
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := s.session.User.Check(auth.Read, name.Name); err != nil { // EXPLAIN comes here without leave to change it.
+		return nil, nil, fault.Locate(err, name.Pos)
+	}
 	table, ok := s.names.snapshot.Lookup(name.Name)
 	if !ok {
 		return nil, nil, s.names.missing(name, false)
@@ -32,16 +36,54 @@ func (s *statement) target(parts []sql.Ident) (*catalog.Relation, *segment.Table
 
 func (s *statement) insert(ins *sql.Insert) error {
 	return s.add(ins.Table, ins.Columns, func(table *catalog.Relation, targets []int) (*source, error) {
-		castValues(ins.Query, table.Columns, targets)
+		s.castValues(ins.Query, table.Columns, targets)
 		rows, err := s.bindSource(ins.Query)
 		if err == nil && len(rows.Output) != len(targets) {
 			err = fault.At(rows.pos, fault.Validation, "the INSERT fills %d columns of %q, but each row has %d values", len(targets), table.Name, len(rows.Output))
+		}
+		if err == nil && s.opts.Pinot && len(ins.Columns) == 0 && selectsStar(ins.Query) {
+			// Pinot's * is in name order, so the table's own columns would change places.
+			if places := reordering(rows.Names, table.Columns, targets); places != nil {
+				copy(targets, places)
+			}
 		}
 		return rows, err
 	})
 }
 
-// add appends to a table the rows that bindRows gives for the named columns.
+func selectsStar(body sql.QueryBody) bool {
+	switch body := body.(type) {
+	case *sql.Query:
+		return selectsStar(body.Body)
+	case *sql.SetOp:
+		return selectsStar(body.Inputs[0])
+	case *sql.Select:
+		return slices.ContainsFunc(body.Items, func(item sql.SelectItem) bool { _, ok := item.Expr.(*sql.Star); return ok })
+	}
+	return false
+}
+
+// reordering returns the column that each name stands for, if the names are those of the targets in another order.
+func reordering(names []string, columns []catalog.Column, targets []int) (places []int) {
+	byName := make(map[string]int, len(targets))
+	for _, target := range targets {
+		byName[strings.ToLower(columns[target].Name)] = target
+	}
+	for _, name := range names {
+		place, ok := byName[strings.ToLower(name)]
+		if !ok {
+			return nil
+		}
+		delete(byName, strings.ToLower(name))
+		places = append(places, place)
+	}
+	if len(byName) > 0 || slices.Equal(places, targets) {
+		return nil
+	}
+	return places
+}
+
+// add appends to a table the rows that bindRows gives for the named columns. It may reorder targets.
 func (s *statement) add(name, named []sql.Ident, bindRows func(table *catalog.Relation, targets []int) (*source, error)) error {
 	table, stored, err := s.target(name)
 	if err != nil {
@@ -95,7 +137,7 @@ func placesOf(owner string, columns []catalog.Column, named []sql.Ident) ([]int,
 
 // castValues makes each expression of INSERT ... VALUES convert straight to its
 // column's type, and not by way of a type that it shares with the other rows.
-func castValues(q *sql.Query, columns []catalog.Column, targets []int) {
+func (s *statement) castValues(q *sql.Query, columns []catalog.Column, targets []int) {
 	values, ok := q.Body.(*sql.Values)
 	if !ok || len(values.Rows[0]) != len(targets) {
 		return
@@ -103,19 +145,24 @@ func castValues(q *sql.Query, columns []catalog.Column, targets []int) {
 	for i, target := range targets {
 		to := sql.TypeNameOf(columns[target].Type)
 		for _, row := range values.Rows {
-			row[i] = &sql.Cast{At: sql.At(row[i].Pos()), X: orDefault(row[i], &columns[target]), Type: to}
+			row[i] = &sql.Cast{At: sql.At(row[i].Pos()), X: s.orDefault(row[i], &columns[target]), Type: to}
 		}
 	}
 }
 
 // orDefault returns e, or if e is the word DEFAULT, the column's default.
-func orDefault(e sql.Expr, column *catalog.Column) sql.Expr {
+func (s *statement) orDefault(e sql.Expr, column *catalog.Column) sql.Expr {
 	ref, ok := e.(*sql.ColumnRef)
 	if !ok || len(ref.Parts) != 1 || ref.Parts[0].Quoted || !strings.EqualFold(ref.Parts[0].Name, "DEFAULT") {
 		return e
 	}
 	if column.Default == "" {
 		return &sql.Literal{At: sql.At(e.Pos()), Kind: sql.NullLit}
+	}
+	if bound, err := s.defaultOf(column); err == nil && !expr.IsVolatile(bound) {
+		if value, err := expr.Eval(bound); err == nil {
+			return &sql.Param{At: sql.At(e.Pos()), Value: &value}
+		}
 	}
 	if parsed, err := sql.ParseExpr(column.Default); err == nil {
 		return parsed
@@ -130,7 +177,9 @@ func (s *statement) defaultOf(column *catalog.Column) (e expr.Expr, err error) {
 	}
 	parsed, err := sql.ParseExpr(column.Default)
 	if err == nil {
-		e, err = bind.Standalone(&sql.Cast{X: parsed, Type: sql.TypeNameOf(column.Type)}, s.env())
+		env := envOf(column.Dialect)
+		env.Now = s.env().Now
+		e, err = bind.Standalone(&sql.Cast{X: parsed, Type: sql.TypeNameOf(column.Type)}, env)
 	}
 	if err != nil { // Its position is in another text.
 		return nil, fault.New(fault.CodeOf(err), "the DEFAULT of column %q: %v", column.Name, err)

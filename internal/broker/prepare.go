@@ -99,7 +99,7 @@ func (s *statement) castInserted(ins *sql.Insert) error {
 		targets, err = placesOf("table "+strconv.Quote(table.Name), table.Columns, ins.Columns)
 	}
 	if err == nil {
-		castValues(ins.Query, table.Columns, targets)
+		s.castValues(ins.Query, table.Columns, targets)
 	}
 	return err
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/format/files"
+	"github.com/spillway-db/spillway/internal/function"
+	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
 )
@@ -42,13 +44,21 @@ func (r *resolver) Lookup(name string) (bind.Relation, bool) {
 		r.used = append(r.used, found.Name)
 	}
 	if found.View != nil {
-		return bind.Relation{Name: found.Name, ViewSQL: found.View.SQL, ViewColumns: found.View.Columns}, true
+		return bind.Relation{Name: found.Name, ViewSQL: found.View.SQL, ViewColumns: found.View.Columns, ViewEnv: envOf(found.View.Dialect)}, true
 	}
 	table, err := found.Open()
 	if err != nil {
 		r.err = err
 	}
 	return bind.Relation{Name: found.Name, Table: table}, err == nil
+}
+
+func envOf(d segment.Dialect) function.Env {
+	return function.Env{Pinot: d.Pinot, IntegerDivision: d.IntegerDivision}
+}
+
+func (s *statement) dialect() segment.Dialect {
+	return segment.Dialect{Pinot: s.opts.Pinot, IntegerDivision: s.opts.IntegerDivision}
 }
 
 func (r *resolver) hasUsed(name string) bool {

@@ -33,10 +33,11 @@ type root struct {
 type storedColumn struct {
 	ID int `json:"id"`
 	storedField
-	NotNull bool   `json:"notNull,omitzero"`
-	Bloom   bool   `json:"bloomFilter,omitzero"`
-	Default string `json:"default,omitzero"`
-	Fill    []byte `json:"fill,omitzero"`
+	NotNull bool            `json:"notNull,omitzero"`
+	Bloom   bool            `json:"bloomFilter,omitzero"`
+	Default string          `json:"default,omitzero"`
+	Dialect segment.Dialect `json:"dialect,omitzero"`
+	Fill    []byte          `json:"fill,omitzero"`
 }
 
 type storedField struct {
@@ -80,7 +81,7 @@ func definitionOf(r *Relation) definition {
 		d.Table = r.id
 	}
 	for _, c := range r.Columns {
-		d.Columns = append(d.Columns, storedColumn{c.ID, store(c.Field), c.NotNull, c.Bloom, c.Default, c.Fill})
+		d.Columns = append(d.Columns, storedColumn{c.ID, store(c.Field), c.NotNull, c.Bloom, c.Default, c.Dialect, c.Fill})
 	}
 	for _, place := range r.SortKey {
 		d.SortKey = append(d.SortKey, r.Columns[place].ID)
@@ -94,7 +95,7 @@ func (d *definition) schema() (s segment.Schema, ok bool) {
 		if !known {
 			return segment.Schema{}, false
 		}
-		s.Columns = append(s.Columns, Column{Field: field, ID: c.ID, NotNull: c.NotNull, Bloom: c.Bloom, Default: c.Default, Fill: c.Fill})
+		s.Columns = append(s.Columns, Column{Field: field, ID: c.ID, NotNull: c.NotNull, Bloom: c.Bloom, Default: c.Default, Dialect: c.Dialect, Fill: c.Fill})
 	}
 	for _, id := range d.SortKey {
 		s.SortKey = append(s.SortKey, slices.IndexFunc(s.Columns, func(c Column) bool { return c.ID == id }))

@@ -43,8 +43,9 @@ func (s *space) newTable(id string) *table {
 
 // View is a named query.
 type View struct {
-	SQL     string   `json:"sql"`
-	Columns []string `json:"columns,omitzero"` // Renames the query's first outputs.
+	SQL     string          `json:"sql"`
+	Columns []string        `json:"columns,omitzero"` // Renames the query's first outputs.
+	Dialect segment.Dialect `json:"dialect,omitzero"`
 }
 
 // Column is a column of a table.

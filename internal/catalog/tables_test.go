@@ -53,6 +53,11 @@ func TestLargeLoadKeepsItsOrder(t *testing.T) {
 		if wantAscending(t, db, 2250000); segments(t, db) != 2 {
 			t.Errorf("there are %d segments", segments(t, db))
 		}
+		snapshot := db.Catalog.Snapshot()
+		if table, _ := snapshot.Lookup("t"); !table.Segments()[0].Full || table.Segments()[1].Full {
+			t.Error("the first segment alone should be full")
+		}
+		snapshot.Close()
 		if o := db.Must("DELETE FROM t WHERE i % 3 = 0"); *o.Affected != 750000 {
 			t.Errorf("deleted %d rows", *o.Affected)
 		}
@@ -177,4 +182,35 @@ func TestFilesGoWithTheirLastReader(t *testing.T) {
 	wantNoStrays(t, db, dir, read...)
 	snapshot.Close()
 	wantNoStrays(t, db, dir)
+}
+
+func TestStoredSQLKeepsItsDialect(t *testing.T) {
+	dir := t.TempDir()
+	visit(t, dir, func(db *sqltest.DB) {
+		db.Must(`CREATE TABLE t (z INT, a DOUBLE DEFAULT 7 / 2); CREATE VIEW plain (first) AS SELECT *, 7 / 2 AS half FROM t;
+			SET dialect = 'pinot'; ALTER TABLE t ADD m DOUBLE DEFAULT 7 / 2; CREATE VIEW pinots AS SELECT 7 / 2 AS half`)
+	})
+	visit(t, dir, func(db *sqltest.DB) {
+		db.Must("INSERT INTO t (z) VALUES (1); SET dialect = 'pinot'; INSERT INTO t VALUES (1, DEFAULT, DEFAULT); INSERT INTO t SELECT * FROM t")
+		wantLines(t, db, "SELECT first, a, m, half, 7 / 2, count(*) FROM plain GROUP BY 1, 2, 3, 4", "1 | 3.5 | 3.0 | 3.5 | 3 | 4")
+		db.Must("SET dialect = 'standard'")
+		wantLines(t, db, "SELECT half, 7 / 2 FROM pinots", "3 | 3.5")
+	})
+}
+
+func TestCopyFromLosesAndSwapsNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	check(t, errors.Join(os.Mkdir("a=9", 0o700), os.Mkdir("k=9", 0o700)))
+	for path, text := range map[string]string{
+		"bad.csv": "N/A,x\n1,y\n2,z\n", "swapped.csv": "b_c,a\n7,1\n", "bare.csv": "2,x\n",
+		"a=9/f.csv": "A,B C\n3,x\n", "k=9/f.csv": "a,b\n4,x\n", "k=9/f.json": `{"A":5,"B_c":"x"}`,
+	} {
+		check(t, os.WriteFile(path, []byte(text), 0o600))
+	}
+	db := sqltest.Start(t, sqltest.Setup{SQL: "CREATE TABLE t (a INT, b_c STRING)"})
+	wantError(t, db.Run(t.Context(), "COPY t FROM 'bad.csv'").Err, "HEADER")
+	wantError(t, db.Run(t.Context(), "COPY t FROM 'swapped.csv'").Err, "(b_c, a)")
+	db.Must(`COPY t (b_c, a) FROM 'swapped.csv'; COPY t FROM 'bare.csv'; COPY t FROM 'a=9/f.csv'; COPY t FROM 'k=9/f.csv'; COPY t FROM 'k=9/f.json';
+		COPY (SELECT 6 AS a, 'p' AS b_c) TO 'parts' (FORMAT parquet, PARTITION_BY b_c); COPY t FROM 'parts/*/*.parquet'`)
+	wantLines(t, db, "FROM t ORDER BY a", "1 | 7", "2 | x", "3 | x", "4 | x", "5 | x", "6 | p")
 }
