@@ -24,7 +24,7 @@ import (
 
 	"github.com/spillway-db/spillway/internal/frontend/flightsql"
 	"github.com/spillway-db/spillway/internal/frontend/remote"
-	"github.com/spillway-db/spillway/internal/frontend/remote/remotetest"
+	"github.com/spillway-db/spillway/internal/sqltest/remotetest"
 )
 
 // client is a connection, and the credentials of its calls.

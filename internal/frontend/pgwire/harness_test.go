@@ -16,7 +16,7 @@ import (
 
 	"github.com/spillway-db/spillway/internal/frontend/pgwire"
 	"github.com/spillway-db/spillway/internal/frontend/remote"
-	"github.com/spillway-db/spillway/internal/frontend/remote/remotetest"
+	"github.com/spillway-db/spillway/internal/sqltest/remotetest"
 )
 
 type server struct {
@@ -59,13 +59,13 @@ func exec(c *pgx.Conn, text string, args ...any) error {
 	return err
 }
 
-func wantState(t *testing.T, err error, state, words string) *pgconn.PgError {
+func wantState(t *testing.T, err error, state, words string) (position int32) {
 	t.Helper()
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || e.Code != state || !strings.Contains(e.Message, words) {
 		t.Fatalf("got %v, want SQLSTATE %s and %q", err, state, words)
 	}
-	return e
+	return e.Position
 }
 
 func wantRows(t *testing.T, c *pgx.Conn, want, text string, args ...any) {

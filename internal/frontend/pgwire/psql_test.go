@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spillway-db/spillway/internal/frontend/remote/remotetest"
+	"github.com/spillway-db/spillway/internal/sqltest/remotetest"
 )
 
 func TestPsql(t *testing.T) {

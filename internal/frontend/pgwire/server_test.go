@@ -15,7 +15,7 @@ import (
 	pg "github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/spillway-db/spillway/internal/frontend/pgwire"
-	"github.com/spillway-db/spillway/internal/frontend/remote/remotetest"
+	"github.com/spillway-db/spillway/internal/sqltest/remotetest"
 )
 
 func query(text string) *pg.Query { return &pg.Query{String: text} }
@@ -36,8 +36,8 @@ func TestSimpleQueries(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	c := start(t, remotetest.Options{}).connect("u")
-	if e := wantState(t, exec(c, "SELECT 'é'; SELECT nam FROM fruit"), "42703", "nam"); e.Position != 20 {
-		t.Errorf("the position is %d", e.Position)
+	if position := wantState(t, exec(c, "SELECT 'é'; SELECT nam FROM fruit"), "42703", "nam"); position != 20 {
+		t.Errorf("the position is %d", position)
 	}
 	wantState(t, exec(c, "SELEC $1", 1), "42601", "")
 

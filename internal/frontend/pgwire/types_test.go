@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/spillway-db/spillway/internal/frontend/remote/remotetest"
+	"github.com/spillway-db/spillway/internal/sqltest/remotetest"
 )
 
 // Each value must come in the text that PostgreSQL gives it, pgx must read the same
