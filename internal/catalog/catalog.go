@@ -48,7 +48,7 @@ type space struct {
 // Sink takes the rows of a query, in order, from one goroutine at a time.
 type Sink interface {
 	// Begin lends the sink an account, from which it draws about budget bytes until Finish.
-	Begin(mem *memory.Account, budget int64)
+	Begin(mem *memory.Account, budget int64) error
 	Append(b *vector.Batch) error
 	Finish() error
 }

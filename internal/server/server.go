@@ -94,7 +94,9 @@ func (s *Server) Write(ctx context.Context, q *plan.Query, opts session.Options,
 	stats := &opstats.Node{Type: "TABLE_WRITE", Name: "Write", Children: []*opstats.Node{p.Stats}}
 	watch(ctx, q, stats)
 	return stats, guard(func() error {
-		sink.Begin(grant.Account("the table's writer", stats), budget)
+		if err := sink.Begin(grant.Account("the table's writer", stats), budget); err != nil {
+			return err
+		}
 		err := p.Each(ctx, s.scheduler, grant, func(b *vector.Batch) error {
 			stats.Add(opstats.EmittedRows, int64(b.Rows))
 			return sink.Append(b)

@@ -54,29 +54,21 @@ type singleFile struct {
 	path  string
 	files encoders
 
-	err     error
 	out     blob.Writer
 	encoder encoder
 }
 
-func (f *singleFile) Begin(mem *memory.Account, budget int64) {
+func (f *singleFile) Begin(mem *memory.Account, budget int64) (err error) {
 	f.files.mem, f.files.budget = mem, budget
-	if f.out, f.err = f.store.Create(f.ctx, f.path, mem); f.err == nil {
-		f.encoder, f.err = f.files.start(f.out)
+	if f.out, err = f.store.Create(f.ctx, f.path, mem); err == nil {
+		f.encoder, err = f.files.start(f.out)
 	}
+	return err
 }
 
-func (f *singleFile) Append(b *vector.Batch) error {
-	if f.err != nil {
-		return f.err
-	}
-	return f.encoder.Write(b)
-}
+func (f *singleFile) Append(b *vector.Batch) error { return f.encoder.Write(b) }
 
 func (f *singleFile) Finish() error {
-	if f.err != nil {
-		return f.err
-	}
 	if err := f.encoder.Close(); err != nil {
 		return err
 	}

@@ -57,13 +57,14 @@ func openPartitioned(ctx context.Context, store *blob.Store, target string, s *s
 	return p, nil
 }
 
-func (p *partitioned) Begin(mem *memory.Account, budget int64) {
+func (p *partitioned) Begin(mem *memory.Account, budget int64) error {
 	p.files.mem, p.files.budget = mem, budget
 	spec := runs.Spec{Keys: []runs.Key{{Column: len(p.kept)}}}
 	for i, column := range append(slices.Clone(p.files.columns), types.Field{Type: types.Bytes}) {
 		spec.Types, spec.Output = append(spec.Types, column.Type), append(spec.Output, i)
 	}
 	p.sorter, p.folder = runs.New(spec, mem).NewSorter(mem, budget/2), vector.New(types.Bytes, mem)
+	return nil
 }
 
 func (p *partitioned) Append(b *vector.Batch) error {
