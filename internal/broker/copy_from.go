@@ -39,6 +39,8 @@ func (s *statement) copyFrom(c *sql.CopyFrom) error {
 		case len(c.Columns) == 0 && reordering(rows.Names, table.Columns, targets) != nil:
 			return nil, fault.At(rows.pos, fault.Validation, "the file has the columns of %q in another order, and COPY fills them by place; list them after the table's name: (%.200s)",
 				table.Name, strings.Join(rows.Names, ", "))
+		case reader == "json" && !f.given("columns") && s.lacksEveryKey(f):
+			return nil, fault.At(rows.pos, fault.Validation, "COPY fills columns by name from JSON, and the file's first records have no key for any column of %q", table.Name)
 		case f.headerIsDoubtful(rows.Names):
 			return nil, fault.At(rows.pos, fault.Validation, "nothing tells whether the file's first line is a header or a row; add (HEADER true) or (HEADER false)")
 		}
@@ -86,6 +88,20 @@ func (f *copiedFile) query(withoutFolders bool) *sql.Query {
 		set("hive_partitioning", &sql.Literal{At: f.at, Kind: sql.BoolLit, Value: "false"})
 	}
 	return &sql.Query{At: f.at, Body: body}
+}
+
+// lacksEveryKey reports whether a sample of a JSON file has keys, and none that fills a column. Its rows would be all NULL.
+func (s *statement) lacksEveryKey(f *copiedFile) bool {
+	read := &sql.TableFunc{At: f.at, Name: "read_json", Args: []sql.Expr{stringLiteral(f.at, f.path)}, Named: f.options}
+	found, err := s.bind(&sql.Query{At: f.at, Body: &sql.Select{At: f.at, From: []sql.TableRef{read}, Items: []sql.SelectItem{{Expr: &sql.Star{At: f.at}}}}})
+	if err != nil || slices.Contains(found.Names, "json") { // That is the one column of records whose keys are not known.
+		return false
+	}
+	wanted := map[string]bool{}
+	for _, column := range f.columns {
+		wanted[strings.ToLower(column.Name)] = true
+	}
+	return !slices.ContainsFunc(found.Names, func(name string) bool { return wanted[strings.ToLower(name)] })
 }
 
 // headerIsDoubtful reports whether the line that gave a CSV file's names may be a

@@ -202,7 +202,7 @@ func TestCopyFromLosesAndSwapsNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	check(t, errors.Join(os.Mkdir("a=9", 0o700), os.Mkdir("k=9", 0o700)))
 	for path, text := range map[string]string{
-		"bad.csv": "N/A,x\n1,y\n2,z\n", "swapped.csv": "b_c,a\n7,1\n", "bare.csv": "2,x\n",
+		"bad.csv": "N/A,x\n1,y\n2,z\n", "swapped.csv": "b_c,a\n7,1\n", "bare.csv": "2,x\n", "other.json": `{"p":1}`,
 		"a=9/f.csv": "A,B C\n3,x\n", "k=9/f.csv": "a,b\n4,x\n", "k=9/f.json": `{"A":5,"B_c":"x"}`,
 	} {
 		check(t, os.WriteFile(path, []byte(text), 0o600))
@@ -210,6 +210,7 @@ func TestCopyFromLosesAndSwapsNothing(t *testing.T) {
 	db := sqltest.Start(t, sqltest.Setup{SQL: "CREATE TABLE t (a INT, b_c STRING)"})
 	wantError(t, db.Run(t.Context(), "COPY t FROM 'bad.csv'").Err, "HEADER")
 	wantError(t, db.Run(t.Context(), "COPY t FROM 'swapped.csv'").Err, "(b_c, a)")
+	wantError(t, db.Run(t.Context(), "COPY t FROM 'other.json'").Err, "no key for any column")
 	db.Must(`COPY t (b_c, a) FROM 'swapped.csv'; COPY t FROM 'bare.csv'; COPY t FROM 'a=9/f.csv'; COPY t FROM 'k=9/f.csv'; COPY t FROM 'k=9/f.json';
 		COPY (SELECT 6 AS a, 'p' AS b_c) TO 'parts' (FORMAT parquet, PARTITION_BY b_c); COPY t FROM 'parts/*/*.parquet'`)
 	wantLines(t, db, "FROM t ORDER BY a", "1 | 7", "2 | x", "3 | x", "4 | x", "5 | x", "6 | p")
