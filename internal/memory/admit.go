@@ -84,7 +84,9 @@ func (g *Governor) offer(req Request) (size int64, ok bool) {
 	}
 	// Much less than its fair share would make it slower than waiting does, unless there is nobody to wait for.
 	size = max(min(fair, g.roomForLarge()), req.Floor)
-	return size, g.roomForLarge() >= max(fair/2, req.Floor) || g.byClass[large] == 0
+	// Readers count only once their results hold half of the pool: more of those would fill the reserve.
+	alone := g.byClass[large] == 0 && g.byClass[retired] <= g.cfg.Pool/2
+	return size, g.roomForLarge() >= max(fair/2, req.Floor) || alone
 }
 
 // reserve is kept for small queries, and for values too large for their query's grant.

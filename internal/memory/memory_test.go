@@ -183,6 +183,16 @@ func TestFinishedResultsLeaveSmallQueriesTheirReserve(t *testing.T) {
 	}
 }
 
+func TestFinishedResultsCannotFillThePool(t *testing.T) {
+	g, _ := setUp(t, 16*megabyte)
+	for admitsAtOnce(t, g, Request{Floor: 2 * megabyte}) {
+		g.grants[len(g.grants)-1].Retire(megabyte)
+	}
+	if !admitsAtOnce(t, g, Request{Floor: 4 * megabyte, Small: true}) {
+		t.Errorf("the reserve is gone: %+v", g.Load())
+	}
+}
+
 func TestAnOversizedRequestDoesNotBlockTheSmallLine(t *testing.T) {
 	g, _ := setUp(t, 16*megabyte)
 	first := admit(t, g, Request{Floor: 12 * megabyte})
