@@ -68,7 +68,9 @@ func (c *serveCommand) Run(flags *engineFlags) error {
 	flags.drainTime = cfg.Serving.ShutdownGrace + 3*lastWords
 	return flags.withEngine(cfg, func(ctx context.Context, e *engine.Engine) error {
 		n.engine, n.api = e, httpapi.NewBroker(e.Broker, cfg)
+		defer n.api.Close() // The controller's routes can make cursors too.
 		n.host = remote.NewHost(cfg, e.Broker, n.users)
+		n.host.Log = n.log
 		n.api.Handle("GET /metrics", monitor.Watch(e.Broker, e.Governor, e.Store, n.listeners, n.log))
 		return n.serve(ctx)
 	})

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -381,4 +382,23 @@ func TestLimits(t *testing.T) {
 			t.Errorf("a silent %s gave %v", method, err)
 		}
 	}
+}
+
+func TestCallsInProgressAreCountedAndCharged(t *testing.T) {
+	c := start(t, remotetest.Options{Settings: map[string]string{"spillway.connections.max": "2"}})
+	large := remotetest.Endless + " -- " + strings.Repeat("x", 100_000)
+	ctx, cancel := context.WithCancel(c.ctx)
+	var calls sync.WaitGroup
+	for range 2 {
+		calls.Go(func() { _, _ = c.ExecuteUpdate(ctx, large) })
+	}
+	c.server.AwaitRunning(2)
+	if used := c.server.Host.Used(); used < 200_000 {
+		t.Errorf("two large requests are charged %d bytes", used)
+	}
+	want(t, c.query("SELECT 1"), "ResourceExhausted")
+	cancel()
+	calls.Wait()
+	c.server.AwaitRunning(0)
+	want(t, c.query("SELECT 1"), "1.")
 }

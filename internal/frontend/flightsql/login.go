@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/tap"
 
 	"github.com/spillway-db/spillway/internal/auth"
@@ -40,12 +41,20 @@ func sessionOf(ctx context.Context) *session.Session {
 	return session.Remote("flight", callerOf(ctx).user)
 }
 
-// admit authenticates a call by its headers, before any of its body is read.
+// admit authenticates a call by its headers, and counts it, before any of its body is read.
 func (s *Server) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
 	user, err := s.authenticate(append(call.Header.Get("authorization"), ""))
 	if err != nil {
+		if client, ok := peer.FromContext(ctx); ok {
+			s.host.LoginFailed(client.Addr)
+		}
 		return ctx, statusOf(err)
 	}
+	if s.calls.Add(1) > int64(s.host.MaxCalls) {
+		s.calls.Add(-1)
+		return ctx, statusOf(fault.New(fault.ServerFull, "the server has %d calls in progress already (spillway.connections.max); try again", s.host.MaxCalls))
+	}
+	context.AfterFunc(ctx, func() { s.calls.Add(-1) })
 	ctx, stop := context.WithCancel(ctx)
 	c := &caller{user: user, stop: stop, late: time.AfterFunc(s.host.ClientTimeout, stop)}
 	context.AfterFunc(ctx, c.arrived)

@@ -12,6 +12,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -22,6 +23,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/frontend/listen"
@@ -38,6 +40,7 @@ type Server struct {
 	grpc     *grpc.Server
 	handles  handles
 	tokenKey string
+	calls    atomic.Int64 // Those in progress, on all connections.
 }
 
 // New returns a server that reports that version of Spillway. If it has a TLS configuration, every connection must use it.
@@ -45,7 +48,7 @@ func New(host *remote.Host, secure *tls.Config, version string) *Server {
 	const window, socketBuffer, headerBytes = 64 << 10, 32 << 10, 16 << 10
 	s := &Server{host: host, tokenKey: rand.Text(), handles: handles{host: host, byID: map[string]*handle{}, owned: map[string]int{}}}
 	options := []grpc.ServerOption{
-		grpc.InTapHandle(s.admit), grpc.UnaryInterceptor(guardCall), grpc.StreamInterceptor(s.guardStream),
+		grpc.InTapHandle(s.admit), grpc.UnaryInterceptor(s.guardCall), grpc.StreamInterceptor(s.guardStream),
 		grpc.MaxRecvMsgSize(int(host.MaxMessage)), grpc.MaxHeaderListSize(headerBytes), grpc.MaxConcurrentStreams(MaxCalls),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
 		grpc.ReadBufferSize(socketBuffer), grpc.WriteBufferSize(socketBuffer),
@@ -96,29 +99,46 @@ func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGet
 	return s.FlightServer.DoGet(ticket, stream)
 }
 
-func guardCall(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (_ any, err error) {
+func (s *Server) guardCall(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (_ any, err error) {
 	defer func() { err = statusOf(err) }()
 	defer result.Recover(&err)
 	callerOf(ctx).arrived()
+	charge := s.host.NewCharge()
+	defer charge.Release()
+	if err := chargeFor(request, &charge); err != nil {
+		return nil, err
+	}
 	return handle(ctx, request)
+}
+
+// chargeFor pays for a message, which its call may hold for as long as it waits and runs.
+func chargeFor(message any, charge *remote.Charge) error {
+	decoded, _ := message.(proto.Message)
+	return charge.Message(int64(proto.Size(decoded)))
 }
 
 func (s *Server) guardStream(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
 	defer func() { err = statusOf(err) }()
 	defer result.Recover(&err)
 	callerOf(stream.Context()).arrived()
-	return handle(service, timedStream{stream, s.host.ClientTimeout})
+	charge := s.host.NewCharge()
+	defer charge.Release()
+	return handle(service, guardedStream{stream, s.host.ClientTimeout, &charge})
 }
 
-// timedStream ends a call whose client is slow to send.
-type timedStream struct {
+// guardedStream ends a call whose client is slow to send, and pays for its last message.
+type guardedStream struct {
 	grpc.ServerStream
 	timeout time.Duration
+	charge  *remote.Charge
 }
 
-func (t timedStream) RecvMsg(message any) error {
+func (t guardedStream) RecvMsg(message any) error {
 	defer time.AfterFunc(t.timeout, callerOf(t.Context()).stop).Stop()
-	return t.ServerStream.RecvMsg(message)
+	if err := t.ServerStream.RecvMsg(message); err != nil {
+		return err
+	}
+	return chargeFor(message, t.charge)
 }
 
 // bounded refuses what a compressed message would inflate to. Arrow's reader turns the panic into an error.

@@ -148,6 +148,7 @@ func (c *conn) authenticate() (*auth.User, error) {
 	}
 	signature, err := conversation.Step(string(proof.Data))
 	if err != nil || !conversation.Valid() || user == nil {
+		c.host.LoginFailed(c.socket.RemoteAddr())
 		return nil, denied
 	}
 	c.out.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(signature)})

@@ -7,6 +7,8 @@ package remote
 
 import (
 	"context"
+	"log/slog"
+	"net"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -33,7 +35,9 @@ const FreeBytes = 16 << 10
 type Host struct {
 	*broker.Broker
 	Users *auth.Users
+	Log   *slog.Logger
 
+	MaxCalls      int           // At once, on a listener whose connections may each have several.
 	MaxMessage    int64         // Bytes.
 	ClientTimeout time.Duration // For a login, and for the rest of a message that has begun.
 
@@ -44,7 +48,15 @@ type Host struct {
 // NewHost returns a host whose budget is a third of the Go heap's allowance.
 func NewHost(cfg config.Config, b *broker.Broker, users *auth.Users) *Host {
 	budget := cfg.HeapAllowance() / 3
-	return &Host{Broker: b, Users: users, MaxMessage: min(cfg.MaxRequestBytes(), budget/4), ClientTimeout: cfg.Serving.ClientTimeout, budget: budget}
+	return &Host{
+		Broker: b, Users: users, Log: slog.New(slog.DiscardHandler), budget: budget,
+		MaxCalls: cfg.MaxConnections(), MaxMessage: min(cfg.MaxRequestBytes(), budget/4), ClientTimeout: cfg.Serving.ClientTimeout,
+	}
+}
+
+// LoginFailed tells the operator of a client whose credentials were refused.
+func (h *Host) LoginFailed(client net.Addr) {
+	h.Log.Warn("authentication failed", "client", client.String())
 }
 
 // Used returns the bytes of the budget that are taken.
