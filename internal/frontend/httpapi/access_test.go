@@ -10,7 +10,7 @@ import (
 func TestPasswords(t *testing.T) {
 	s := serve(t, users("ann")...)
 	for _, header := range []string{"", "Basic", "Basic !", "Bearer YW5uOmFubmFubg==", "Basic YW5uOg==", "Basic Og==", "Basic Ym9iOg==", "Basic YW5uOmFubg=="} {
-		if r := s.want(s.do("POST /query", bodyOf("SELECT 1"), "Authorization", header), "401 {"); r.header.Get("WWW-Authenticate") == "" {
+		if r := s.want(s.do("POST /query", bodyOf("SELECT 1"), "Authorization", header), "401 {", "numServersResponded"); r.header.Get("WWW-Authenticate") == "" {
 			t.Error("there is no challenge")
 		}
 	}

@@ -24,9 +24,9 @@ func WriteText(w http.ResponseWriter, text string) {
 	_, _ = io.WriteString(w, text)
 }
 
-// Fail refuses a request, as Pinot does.
+// Fail refuses a request, as Pinot does. Without the counts of servers, pinotdb would report a time-out instead.
 func Fail(w http.ResponseWriter, status int, message string) {
-	WriteJSON(w, status, map[string]any{"code": status, "error": message})
+	WriteJSON(w, status, map[string]any{"code": status, "error": message, "numServersQueried": 0, "numServersResponded": 0})
 }
 
 // FailWith refuses a request with the status that suits an error, which may be one of reading its body.

@@ -75,7 +75,7 @@ func (s *Server) Serve(l *listen.Listener) error {
 	if l.TLS != nil {
 		accepted = tls.NewListener(l, l.TLS)
 	} else {
-		const body = `{"code":503,"error":"too many connections (spillway.connections.max)"}` + "\n"
+		const body = `{"code":503,"error":"too many connections (spillway.connections.max)","numServersQueried":0,"numServersResponded":0}` + "\n"
 		l.Refusal = fmt.Appendf(nil, "HTTP/1.1 503 Service Unavailable\r\nContent-Type: application/json\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
 	}
 	if err := s.http.Serve(accepted); !errors.Is(err, http.ErrServerClosed) {
