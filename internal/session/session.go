@@ -76,7 +76,7 @@ func (s *Session) Set(name, value string) error {
 		s.values = map[*option]string{}
 	}
 	if !slices.Contains(s.pinned, opt) {
-		s.values[opt] = value
+		s.values[opt] = strings.Clone(value) // It may be part of a large message.
 	}
 	return nil
 }
