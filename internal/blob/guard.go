@@ -15,6 +15,14 @@ func WithGuard(ctx context.Context, allow func(path string) error) context.Conte
 	return context.WithValue(ctx, guardKey{}, allow)
 }
 
+// refusal returns the guard's error for a path, if it has one.
+func refusal(ctx context.Context, path string) error {
+	if allow, _ := ctx.Value(guardKey{}).(func(string) error); allow != nil {
+		return allow(path)
+	}
+	return nil
+}
+
 func guarded(ctx context.Context, base string) fs.FS {
 	allow, _ := ctx.Value(guardKey{}).(func(string) error)
 	if allow == nil {

@@ -1,6 +1,7 @@
 package blob
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -50,7 +51,7 @@ func (l local) glob(ctx context.Context, pattern string, found func(Object) erro
 		if fault.CodeOf(err) == fault.NoTable {
 			return nil // A directory.
 		} else if err != nil {
-			return failure(ctx, "read", path, err)
+			return cmp.Or(refusal(ctx, path), failure(ctx, "read", path, err))
 		}
 		return found(o)
 	}, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())

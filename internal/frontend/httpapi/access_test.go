@@ -79,7 +79,7 @@ func TestOnlyAllowedFilesAreReached(t *testing.T) {
 			}
 		}
 	}
-	for _, glob := range []string{"{x,door}/absent*", "*/{x,door}/absent*", "*/{x,door}/absent.csv"} { // Nor is it told what is not there.
+	for _, glob := range []string{"{x,door}/absent*", "*/{x,door}/absent*", "*/{x,door}/absent.csv", "dangling*"} { // Nor is it told what is not there.
 		s.want(s.sql(in("SELECT * FROM '@/open/"+glob+"'")), "403 error 180")
 	}
 	s.want(s.sql(in("SELECT * FROM '@/open/**/a.csv'")), "200 [[1],[1]]")
