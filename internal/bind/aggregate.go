@@ -114,7 +114,7 @@ func (f *frame) resolveAggregate(call *sql.Call, args []expr.Expr) plan.Aggregat
 		f.invalid(pos, "%s has both ORDER BY and WITHIN GROUP", name)
 	}
 	order := f.sortKeys(slices.Concat(call.OrderBy, call.WithinGroup))
-	var filters []expr.Expr
+	filters := slices.Clone(f.block.cell)
 	if call.Filter != nil {
 		filters = append(filters, f.condition(call.Filter, "FILTER"))
 	}

@@ -100,6 +100,9 @@ type statement struct {
 	opened           map[sql.TableRef]format.Table // So that a view's files are opened once.
 	untyped          map[*expr.Const]*types.Type   // Parameters, and where their types are wanted.
 	shared           []*cte                        // Each after those that it reads.
+
+	pivoted  map[*sql.PivotKey][]types.Value // Nil while a key's values are being found.
+	forPivot bool                            // The statement finds such values for another.
 }
 
 // newStatement returns the outermost frame, in which no name is visible.

@@ -44,6 +44,8 @@ type block struct {
 	deferred map[*expr.Column]*deferred
 	known    map[string]*expr.Column // Stand-ins, by a key that equal calls share.
 
+	cell []expr.Expr // In a PIVOT, conditions on the rows of the aggregates being bound.
+
 	grouping
 	named   map[string]*sql.Window
 	windows []*plan.Window

@@ -39,6 +39,8 @@ func (f *frame) tableRef(ref sql.TableRef) (plan.Node, *scope) {
 	case *sql.Sampled:
 		node, names := f.from(ref.Tables)
 		return f.sample(node, ref), names
+	case *sql.Pivot:
+		rel, alias = f.pivot(ref), ref.Alias
 	case *sql.Derived:
 		rel, alias = f.query(ref.Query), ref.Alias
 	case *sql.TableFunc:

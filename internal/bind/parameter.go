@@ -11,6 +11,9 @@ import (
 
 // parameter binds a parameter's value, which adapts as a literal does.
 func (f *frame) parameter(p *sql.Param) expr.Expr {
+	if f.forPivot { // A prepared statement's columns must not depend on its arguments.
+		f.unsupported(p.Pos(), "a parameter in the rows that give a PIVOT its columns")
+	}
 	value := &expr.Const{Value: *p.Value, Literal: true}
 	if p.Wanted != nil {
 		if f.untyped == nil {

@@ -233,7 +233,7 @@ func (s *statement) env() function.Env {
 }
 
 func (s *statement) bind(q *sql.Query) (*plan.Query, error) {
-	bound, err := bind.Query(q, &s.names, s.env())
+	bound, err := bind.Query(q, runner{&s.names, s}, s.env())
 	s.result.Tables = s.names.used
 	if s.names.err != nil {
 		return nil, s.names.err

@@ -13,7 +13,8 @@ import (
 )
 
 // Describe returns the columns that a statement would give, or nil if it gives no
-// table. It runs nothing and changes nothing, and refuses what Execute would not permit.
+// table. It changes nothing, runs only what a PIVOT needs to learn its columns, and
+// refuses what Execute would not permit.
 //
 // Each of args that is an untyped NULL becomes a NULL of the type that its place
 // calls for, or of STRING if nothing does.

@@ -120,7 +120,7 @@ type Option struct {
 	Name, Value string
 }
 
-// TableRef is a *Table, *TableFunc, *Derived, *Sampled or *Join.
+// TableRef is a *Table, *TableFunc, *Derived, *Sampled, *Pivot or *Join.
 type TableRef interface {
 	Pos() int
 	tableRef()

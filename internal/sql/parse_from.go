@@ -25,7 +25,7 @@ func (p *parser) joins(left TableRef) TableRef {
 		if conditional {
 			p.joinCondition(j)
 		}
-		left = j
+		left = p.pivots(j)
 	}
 	return left
 }
@@ -70,9 +70,9 @@ func (p *parser) joinCondition(j *Join) {
 
 // table reads one operand of a join.
 func (p *parser) table() TableRef {
-	t := p.wholeTable()
+	t := p.pivots(p.wholeTable())
 	if at := p.at(); p.accept("TABLESAMPLE") {
-		return p.sample(at, t)
+		return p.pivots(p.sample(at, t))
 	}
 	return t
 }

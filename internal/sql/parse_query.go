@@ -9,7 +9,10 @@ func startsQuery(first, second token) bool {
 		return true
 	case "VALUES": // Also a common name for a column.
 		return second.key == "(" || second.key == "ROW" || second.kind == tokNumber || second.kind == tokString
-	case "PIVOT", "UNPIVOT", "SUMMARIZE", "DESCRIBE": // For queryTerm to refuse.
+	case "PIVOT", "UNPIVOT", "SUMMARIZE", "DESCRIBE": // All but PIVOT are for queryTerm to refuse.
+		if first.key == "PIVOT" && second.key == "(" {
+			return true
+		}
 		return isName(second) && !needsAS[second.key] || second.kind == tokString || startsQuery(second, token{})
 	}
 	return false
@@ -106,6 +109,8 @@ func (p *parser) queryTerm() QueryBody {
 	switch {
 	case p.is("SELECT"), p.is("FROM"):
 		return p.selectBody()
+	case p.is("PIVOT"):
+		return p.pivotQuery()
 	case p.is("VALUES"):
 		return p.values()
 	case p.is("("):

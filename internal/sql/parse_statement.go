@@ -157,6 +157,7 @@ func (p *parser) create(at At) Statement {
 		v := &CreateView{At: at, Name: name, OrReplace: orReplace, Temp: temp, IfNotExists: ifNotExists, Columns: p.optionalNames()}
 		p.expect("AS")
 		start := p.tok.pos
+		p.inView = true
 		v.Query = p.query()
 		v.Text = p.textFrom(start)
 		return v

@@ -78,6 +78,7 @@ type parser struct {
 	params      map[string]int // The indexes of named parameters.
 	paramCount  int
 	paramStyle  byte
+	inView      bool // The statement is CREATE VIEW.
 
 	placeholders []*Param
 }
