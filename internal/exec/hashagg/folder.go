@@ -208,7 +208,7 @@ func (f *folder) update(lane int, groups []rows.Ref, payload []*vector.Vector) e
 	for _, u := range f.lanes[lane].uses {
 		into, from := groups, payload
 		if u.filter != NoFilter {
-			into, from = f.filter(lane, groups, payload, u.filter)
+			into, from = f.filter(lane, groups, payload, u.filter, u.args)
 		}
 		if len(into) == 0 {
 			continue
@@ -233,13 +233,18 @@ func (f *folder) update(lane int, groups []rows.Ref, payload []*vector.Vector) e
 	return nil
 }
 
-func (f *folder) filter(lane int, groups []rows.Ref, payload []*vector.Vector, by int) ([]rows.Ref, []*vector.Vector) {
+// filter returns the rows for which column by is true. Of the payload, only args are valid.
+func (f *folder) filter(lane int, groups []rows.Ref, payload []*vector.Vector, by int, args []int) ([]rows.Ref, []*vector.Vector) {
 	sel := vector.AppendTrue(f.sel.Resize(f.Mem, len(groups))[:0], payload[by])
 	kept := f.picked.Resize(f.Mem, len(sel))
 	for i, row := range sel {
 		kept[i] = groups[row]
 	}
-	return kept, f.vectors(&f.scratch[lane].filtered, lane, len(f.keys)).Select(&vector.Batch{Cols: payload}, sel).Cols
+	filtered := f.vectors(&f.scratch[lane].filtered, lane, len(f.keys)).Cols
+	for _, arg := range args {
+		filtered[arg].Select(payload[arg], sel)
+	}
+	return kept, filtered
 }
 
 // evictIfOverfull catches states that grow within groups that exist already.
