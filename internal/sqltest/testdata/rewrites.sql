@@ -157,3 +157,12 @@ NULL | NULL | 4 | 4 | 1.6666666666666667 | 1 | 3
 SELECT a, b, count(*), avg(b) FROM t WHERE a > 5 GROUP BY CUBE (a, b)
 ----
 NULL | NULL | 0 | NULL
+
+-- A NULL correlation key matches nothing, and NOT IN of nothing is true, even for NULL. DuckDB 2.0 can give NULL here.
+WITH t(id, p, y) AS (VALUES (0, NULL, 'a'), (1, true, 'b'), (2, NULL, NULL), (3, true, NULL))
+SELECT id, y NOT IN (SELECT u.y FROM t u WHERE u.p = t.p GROUP BY u.y) FROM t
+----
+0 | true
+1 | false
+2 | true
+3 | NULL
