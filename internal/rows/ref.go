@@ -10,6 +10,8 @@ type Ref uintptr
 func RefOf(block []byte) Ref { return Ref(unsafe.Pointer(unsafe.SliceData(block))) }
 
 // At returns the T at offset bytes past r. Fields are not aligned.
+//
+//go:nocheckptr
 func At[T any](r Ref, offset int) *T { return (*T)(unsafe.Add(nil, uintptr(r)+uintptr(offset))) }
 
 // Bytes returns the n bytes at offset bytes past r.

@@ -57,6 +57,8 @@ func (v *View) Len() int { return int(uint32(v.Head)) }
 
 // Bytes returns the string. A short one lies inside *v, so call this on the
 // view in its slice (views[i].Bytes()), not on a copy that will be overwritten.
+//
+//go:nocheckptr
 func (v *View) Bytes() []byte {
 	start := unsafe.Add(unsafe.Pointer(v), 4)
 	if v.Len() > MaxInline {
