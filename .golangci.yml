@@ -47,6 +47,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/stats
         compute:
           list-mode: lax
           files: ["**/internal/{expr,function,aggregate,scanfilter,rows,runs,spool}/**", "!$test"]
@@ -59,6 +60,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
             - github.com/spillway-db/spillway/internal/aggregate
@@ -68,7 +70,7 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
         data:
           list-mode: lax
-          files: ["**/internal/{catalog,segment,format,blob}/**", "!$test"]
+          files: ["**/internal/{tablestats,topology,catalog,keyindex,segment,format,blob}/**", "!$test"]
           deny: *upward
           allow:
             - github.com/spillway-db/spillway/internal/vector
@@ -78,6 +80,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
             - github.com/spillway-db/spillway/internal/aggregate
@@ -89,6 +92,9 @@ linters:
             - github.com/spillway-db/spillway/internal/segment
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
+            - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/topology
+            - github.com/spillway-db/spillway/internal/tablestats
         planning:
           list-mode: lax
           files: ["**/internal/{plan,bind,optimize,sql}/**", "!$test"]
@@ -101,6 +107,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
             - github.com/spillway-db/spillway/internal/aggregate
@@ -112,6 +119,9 @@ linters:
             - github.com/spillway-db/spillway/internal/segment
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
+            - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/topology
+            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
             - github.com/spillway-db/spillway/internal/bind
             - github.com/spillway-db/spillway/internal/optimize
@@ -128,6 +138,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
             - github.com/spillway-db/spillway/internal/aggregate
@@ -139,6 +150,9 @@ linters:
             - github.com/spillway-db/spillway/internal/segment
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
+            - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/topology
+            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
             - github.com/spillway-db/spillway/internal/bind
             - github.com/spillway-db/spillway/internal/optimize
@@ -147,7 +161,7 @@ linters:
             - github.com/spillway-db/spillway/internal/physical
         services:
           list-mode: lax
-          files: ["**/internal/{session,auth,result}/**", "!$test"]
+          files: ["**/internal/{rpc,session,auth,result}/**", "!$test"]
           deny: *upward
           allow:
             - github.com/spillway-db/spillway/internal/vector
@@ -157,6 +171,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
             - github.com/spillway-db/spillway/internal/aggregate
@@ -168,6 +183,9 @@ linters:
             - github.com/spillway-db/spillway/internal/segment
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
+            - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/topology
+            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
             - github.com/spillway-db/spillway/internal/bind
             - github.com/spillway-db/spillway/internal/optimize
@@ -177,9 +195,10 @@ linters:
             - github.com/spillway-db/spillway/internal/session
             - github.com/spillway-db/spillway/internal/auth
             - github.com/spillway-db/spillway/internal/result
+            - github.com/spillway-db/spillway/internal/rpc
         roles:
           list-mode: lax
-          files: ["**/internal/{broker,server,controller}/**", "!$test"]
+          files: ["**/internal/{broker,server,controller,stream}/**", "!$test"]
           deny: *upward
           allow:
             - github.com/spillway-db/spillway/internal/vector
@@ -189,6 +208,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
             - github.com/spillway-db/spillway/internal/aggregate
@@ -200,6 +220,9 @@ linters:
             - github.com/spillway-db/spillway/internal/segment
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
+            - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/topology
+            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
             - github.com/spillway-db/spillway/internal/bind
             - github.com/spillway-db/spillway/internal/optimize
@@ -209,9 +232,11 @@ linters:
             - github.com/spillway-db/spillway/internal/session
             - github.com/spillway-db/spillway/internal/auth
             - github.com/spillway-db/spillway/internal/result
+            - github.com/spillway-db/spillway/internal/rpc
             - github.com/spillway-db/spillway/internal/broker
             - github.com/spillway-db/spillway/internal/server
             - github.com/spillway-db/spillway/internal/controller
+            - github.com/spillway-db/spillway/internal/stream
         front-ends:
           list-mode: lax
           files: ["**/internal/frontend/**", "!$test"]
@@ -224,6 +249,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
             - github.com/spillway-db/spillway/internal/aggregate
@@ -235,6 +261,9 @@ linters:
             - github.com/spillway-db/spillway/internal/segment
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
+            - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/topology
+            - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
             - github.com/spillway-db/spillway/internal/bind
             - github.com/spillway-db/spillway/internal/optimize
@@ -244,9 +273,11 @@ linters:
             - github.com/spillway-db/spillway/internal/session
             - github.com/spillway-db/spillway/internal/auth
             - github.com/spillway-db/spillway/internal/result
+            - github.com/spillway-db/spillway/internal/rpc
             - github.com/spillway-db/spillway/internal/broker
             - github.com/spillway-db/spillway/internal/server
             - github.com/spillway-db/spillway/internal/controller
+            - github.com/spillway-db/spillway/internal/stream
             - github.com/spillway-db/spillway/internal/frontend
         # Within a layer, a package imports only those to its right in that table.
         controllerapi:
@@ -349,11 +380,11 @@ linters:
             - "!$test"
             - "!**/internal/{vector,types,memory,scratch,opstats,config,fault}/**"
             - "!**/internal/{expr,function,aggregate,scanfilter,rows,runs,spool}/**"
-            - "!**/internal/{catalog,segment,format,blob}/**"
+            - "!**/internal/{tablestats,topology,catalog,keyindex,segment,format,blob}/**"
             - "!**/internal/{plan,bind,optimize,sql}/**"
             - "!**/internal/{exec,physical}/**"
-            - "!**/internal/{session,auth,result}/**"
-            - "!**/internal/{broker,server,controller}/**"
+            - "!**/internal/{rpc,session,auth,result}/**"
+            - "!**/internal/{broker,server,controller,stream}/**"
             - "!**/internal/{engine,frontend,sqltest}/**"
           deny:
             - pkg: github.com/spillway-db/spillway
