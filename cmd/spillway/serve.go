@@ -34,6 +34,7 @@ const lastWords = time.Second
 
 // node is what the front ends of one process share.
 type node struct {
+	roles           roles
 	cfg             config.Config
 	engine          *engine.Engine
 	log             *slog.Logger
@@ -52,7 +53,7 @@ func (c *serveCommand) Run(flags *engineFlags) error {
 	if err != nil {
 		return usageError{err}
 	}
-	n := &node{cfg: cfg, log: slog.New(slog.NewTextHandler(os.Stderr, nil)), listeners: map[string]*listen.Listener{}}
+	n := &node{roles: everyRole, cfg: cfg, log: slog.New(slog.NewTextHandler(os.Stderr, nil)), listeners: map[string]*listen.Listener{}}
 	if c.LogFormat == "json" {
 		n.log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	}
@@ -72,6 +73,11 @@ func (c *serveCommand) Run(flags *engineFlags) error {
 		n.host = remote.NewHost(cfg, e.Broker, n.users)
 		n.host.Log = n.log
 		n.api.Handle("GET /metrics", monitor.Watch(e.Broker, e.Governor, e.Store, n.listeners, n.log))
+		stop, err := n.startServices()
+		if err != nil {
+			return err
+		}
+		defer stop()
 		return n.serve(ctx)
 	})
 }
