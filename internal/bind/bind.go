@@ -20,6 +20,7 @@ import (
 	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/sql"
+	"github.com/spillway-db/spillway/internal/tablestats"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -52,6 +53,7 @@ type Catalog interface {
 type Relation struct {
 	Name        string
 	Table       format.Table
+	Stats       tablestats.Table // Of Table; may be nil.
 	ViewSQL     string
 	ViewColumns []string     // New names for the view's first columns.
 	ViewEnv     function.Env // The dialect that the view was written in.

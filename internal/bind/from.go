@@ -11,6 +11,7 @@ import (
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/sql"
+	"github.com/spillway-db/spillway/internal/tablestats"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -84,7 +85,7 @@ func (f *frame) table(ref *sql.Table) (relation, string) {
 		}
 		switch {
 		case ok && found.Table != nil:
-			return f.scan(found.Name, found.Table), last
+			return f.scan(found.Name, found.Table, found.Stats), last
 		case ok:
 			return f.inDialectOrder(f.view(found, ref.Pos())), last
 		case !slices.Contains(fileExtensions, fold(filepath.Ext(whole))):
@@ -109,12 +110,12 @@ func (f *frame) scanFiles(ref sql.TableRef, reader string, patterns []string, op
 	if len(patterns) > 1 {
 		name += ", ..."
 	}
-	return f.scan(name, f.opened[ref])
+	return f.scan(name, f.opened[ref], nil)
 }
 
-func (f *frame) scan(name string, table format.Table) relation {
+func (f *frame) scan(name string, table format.Table, stats tablestats.Table) relation {
 	columns := mapped(table.Fields(), func(fd types.Field) *expr.Column { return f.ids.NewColumn(fd.Name, fd.Type) })
-	node := &plan.Scan{Name: name, Table: table, Fields: upTo(len(columns)), Read: slices.Clone(columns), Output: slices.Clone(columns)}
+	node := &plan.Scan{Name: name, Table: table, Stats: stats, Fields: upTo(len(columns)), Read: slices.Clone(columns), Output: slices.Clone(columns)}
 	return f.inDialectOrder(relation{node: node, columns: columns, names: columnNames(columns)})
 }
 

@@ -124,5 +124,5 @@ func (f *frame) series(fn *sql.TableFunc, name string) relation {
 	}
 	table, err := series.New(name, values[0], values[1], values[2], name == "generate_series")
 	f.check(pos, err)
-	return f.scan(name, table)
+	return f.scan(name, table, nil)
 }

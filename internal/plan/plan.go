@@ -11,6 +11,7 @@ import (
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/function"
+	"github.com/spillway-db/spillway/internal/tablestats"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -69,6 +70,9 @@ type Scan struct {
 	Read    []*expr.Column // ...and their columns.
 	Filters []expr.Expr
 	Output  []*expr.Column // Those of Read that are needed after the filters.
+
+	// Stats is nil for files, and if statistics are off. It stays with the broker.
+	Stats tablestats.Table
 }
 
 // Values is rows of expressions that refer to no column. With one empty row, it
