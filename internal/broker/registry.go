@@ -3,9 +3,11 @@ package broker
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/session"
 )
@@ -24,9 +26,12 @@ type registry struct {
 type clientName struct{ user, id string }
 
 type enrolled struct {
-	name   clientName
-	text   string
-	cancel context.CancelCauseFunc
+	id             uint64
+	name           clientName
+	text, protocol string
+	started        time.Time
+	watch          opstats.Watch
+	cancel         context.CancelCauseFunc
 }
 
 var (
@@ -39,7 +44,7 @@ func (s *statement) enrol() error {
 	if s.session.Protocol == "" || s.rehearsal {
 		return nil
 	}
-	g, e := &s.registry, &enrolled{name: clientName{user: s.session.User.Name()}, text: s.text}
+	g, e := &s.registry, &enrolled{id: s.result.ID, name: clientName{user: s.session.User.Name()}, text: s.text, protocol: s.session.Protocol, started: s.result.Started}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.stopped {
@@ -48,7 +53,7 @@ func (s *statement) enrol() error {
 	if g.byID == nil {
 		g.byID, g.byName = map[uint64]*enrolled{}, map[clientName]map[*enrolled]struct{}{}
 	}
-	s.ctx, e.cancel = context.WithCancelCause(s.ctx)
+	s.ctx, e.cancel = context.WithCancelCause(opstats.WithWatch(s.ctx, &e.watch))
 	g.byID[s.result.ID] = e
 	s.cleanups = append(s.cleanups, func() {
 		e.cancel(nil)

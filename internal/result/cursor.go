@@ -43,15 +43,15 @@ func (r *Result) detach() {
 	for i := range r.Columns {
 		r.Columns[i].Name = strings.Clone(r.Columns[i].Name)
 	}
-	dropDetails(r.Stats)
+	shortenDetails(r.Stats)
 }
 
-// dropDetails removes what only EXPLAIN shows, which may be as long as the statement.
-func dropDetails(n *opstats.Node) {
+// shortenDetails cuts the operators' descriptions, which may be as long as the statement.
+func shortenDetails(n *opstats.Node) {
 	if n != nil {
-		n.Detail = ""
+		n.Detail = strings.Clone(Shorten(n.Detail, mostDetailBytes))
 		for _, child := range n.Children {
-			dropDetails(child)
+			shortenDetails(child)
 		}
 	}
 }

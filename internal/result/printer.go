@@ -35,6 +35,9 @@ type Printer struct {
 	// Describe gives a failure's message in a response.
 	Describe func(error) string
 
+	// Detailed adds to each operator in a response its description, its memory now, and its time in microseconds.
+	Detailed bool
+
 	format     string
 	chunkBytes int // If not zero, it stands for flushBytes.
 	page       *PageFields

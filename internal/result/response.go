@@ -173,6 +173,9 @@ func (p *Printer) appendStats(n *opstats.Node) time.Duration {
 			p.number(counter.name, value)
 		}
 	}
+	if p.Detailed {
+		p.appendDetails(n)
+	}
 	self := time.Duration(n.Get(opstats.SelfNanos))
 	total := self
 	p.put(`,"children":[`)

@@ -8,6 +8,7 @@ import (
 	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/physical"
 	"github.com/spillway-db/spillway/internal/session"
 )
@@ -68,6 +69,7 @@ func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Optio
 
 // await admits a request once there is room, or fails once waiting is hopeless.
 func (s *Server) await(ctx context.Context, req memory.Request) (*memory.Grant, error) {
+	defer opstats.WatchOf(ctx).Queue()()
 	// Where results expire, even a stalled one frees its memory in the end.
 	if s.cfg.ResultIdleTimeout > 0 {
 		return s.governor.Admit(ctx, req)

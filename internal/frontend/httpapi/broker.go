@@ -3,8 +3,6 @@ package httpapi
 import (
 	"fmt"
 	"net/http"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sync/semaphore"
 
@@ -31,6 +29,8 @@ func NewBroker(b *broker.Broker, cfg config.Config) *Broker {
 		"GET /query":         api.Query,
 		"POST /query":        api.Query,
 		"GET /queries":       api.running,
+		"GET /queries/live":  api.listLive,
+		"GET /query/{id}":    api.inspect,
 		"DELETE /query/{id}": api.Cancel,
 
 		"GET /responseStore":              api.listCursors,
@@ -68,18 +68,7 @@ func (b *Broker) Running(r *http.Request) map[uint64]string {
 
 // Cancel cancels the query of the path value "id", which with ?client=true is a clientQueryId.
 func (b *Broker) Cancel(w http.ResponseWriter, r *http.Request) {
-	name, found := r.PathValue("id"), false
-	if strings.EqualFold(r.URL.Query().Get("client"), "true") {
-		found = b.broker.CancelClient(UserOf(r), name)
-	} else if id, err := strconv.ParseUint(name, 10, 64); err == nil {
-		found = b.broker.Cancel(UserOf(r), id)
-	} else {
-		Fail(w, http.StatusBadRequest, fmt.Sprintf("the request id %.100q is not a number; for a clientQueryId, add ?client=true", name))
-		return
+	if findQuery(w, r, b.broker.Cancel, b.broker.CancelClient) {
+		WriteText(w, "Cancelled query: "+r.PathValue("id"))
 	}
-	if !found {
-		Fail(w, http.StatusNotFound, fmt.Sprintf("you have no running query %.100q", name))
-		return
-	}
-	WriteText(w, "Cancelled query: "+name)
 }

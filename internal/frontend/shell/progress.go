@@ -6,12 +6,10 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/opstats"
-	"github.com/spillway-db/spillway/internal/server"
 )
 
 const (
@@ -26,7 +24,7 @@ type progressBar struct {
 	out   io.Writer
 	width func() int
 
-	stage   atomic.Pointer[server.Progress]
+	watch   *opstats.Watch
 	stop    context.CancelFunc
 	drawing sync.WaitGroup
 }
@@ -36,11 +34,11 @@ func (b *progressBar) start(ctx context.Context) context.Context {
 	if b == nil {
 		return ctx
 	}
-	b.stage.Store(new(server.Progress))
+	b.watch = new(opstats.Watch)
 	shown, stop := context.WithCancel(context.Background())
 	b.stop = stop
 	b.drawing.Go(func() { b.draw(shown) })
-	return server.WithWatcher(ctx, func(p server.Progress) { b.stage.Store(&p) })
+	return opstats.WithWatch(ctx, b.watch)
 }
 
 // end returns once the line is empty again. Calling it again is harmless.
@@ -62,13 +60,13 @@ func (b *progressBar) draw(ctx context.Context) {
 			return
 		case <-time.After(wait):
 			// The cursor waits at the start, so that a warning overwrites the line.
-			fmt.Fprint(b.out, "\r"+progressLine(*b.stage.Load(), time.Since(started), b.width())+"\x1b[K\r")
+			fmt.Fprint(b.out, "\r"+progressLine(b.watch.Progress(), time.Since(started), b.width())+"\x1b[K\r")
 		}
 	}
 }
 
 // progressLine fits a line to the width. The bar measures only what has been read, and against an estimate.
-func progressLine(p server.Progress, elapsed time.Duration, width int) string {
+func progressLine(p opstats.Progress, elapsed time.Duration, width int) string {
 	read := p.Stats.Total(opstats.ScannedRows)
 	text := fmt.Sprintf("%.1fs  %s spilled  %s rows read", elapsed.Seconds(), config.FormatSize(p.Stats.Total(opstats.SpilledBytes)), roughly(read))
 	if width <= 0 {

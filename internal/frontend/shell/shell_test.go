@@ -12,7 +12,6 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/spillway-db/spillway/internal/opstats"
-	"github.com/spillway-db/spillway/internal/server"
 	"github.com/spillway-db/spillway/internal/sqltest"
 )
 
@@ -97,7 +96,7 @@ func TestCompletion(t *testing.T) {
 }
 
 func TestProgressFitsAnyWidth(t *testing.T) {
-	p := server.Progress{Stats: new(opstats.Node), Rows: 8e6}
+	p := opstats.Progress{Stats: new(opstats.Node), Rows: 8e6}
 	p.Stats.Add(opstats.ScannedRows, 2e6)
 	p.Stats.Add(opstats.SpilledBytes, 35e6)
 	if got, want := progressLine(p, 1500*time.Millisecond, 80), "[██████··················] 1.5s  35MB spilled  2.0M rows read (25%)"; got != want {
