@@ -10,6 +10,7 @@
 package aggregate
 
 import (
+	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/types"
@@ -40,6 +41,10 @@ type Bound struct {
 	// Exactly one of these is set.
 	Folder   Folder
 	Gatherer *Gatherer
+
+	// Origin and Ordered are what Bind was given.
+	Origin  function.Origin
+	Ordered bool
 }
 
 // Folder folds rows into fixed-size states. One Folder serves all workers at

@@ -146,6 +146,7 @@ func Bind(env function.Env, name string, args []function.Arg, ordered bool) (*Bo
 	if err = cmp.Or(c.err, err); err != nil {
 		return nil, err
 	}
+	b.Origin, b.Ordered = function.Origin{Env: env, Name: name, Args: args}, ordered
 	if b.Name = e.def.Name; e.multiValue {
 		b.Name = e.name
 	}

@@ -24,6 +24,7 @@ const (
 	ServerFull    Code = 211 // Too many queries are waiting already.
 	ResourceLimit Code = 245 // A limit on memory, disk, rows or groups was reached.
 	Timeout       Code = 250
+	Unavailable   Code = 427 // A server cannot be reached, or cannot serve a part just now. Trying again may help.
 	Internal      Code = 450 // A fault in Spillway itself.
 	Cancelled     Code = 503
 	Validation    Code = 700 // The SQL parses but means nothing: types, options, grouping.

@@ -7,7 +7,7 @@ import "context"
 type Spread interface {
 	Table
 
-	// Parts divides the table's rows, in their order.
+	// Parts divides the table's rows, in their order. A table without parts is read where it was planned.
 	Parts() []Part
 
 	// Share describes some of the parts, in ascending order, to the Opener of that kind in another process.
@@ -29,3 +29,9 @@ type Part struct {
 
 // Opener returns the table that Share described, with the same fields. It stays readable until ctx ends.
 type Opener func(ctx context.Context, description []byte) (Table, error)
+
+// Numbered is a Spread whose order must outlast the spreading.
+type Numbered interface {
+	// WithPositions returns the table with a last field, a LONG that rises with the order of its rows.
+	WithPositions() Spread
+}

@@ -29,6 +29,7 @@ func BindCast(env Env, from, to types.Type, try bool) (*Bound, error) {
 		return nil, fault.New(fault.Validation, "cannot cast %s to %s", from, to)
 	}
 	b := &Bound{Name: "cast", Args: []types.Type{from}, Result: to, CanFail: !try && !alwaysConverts(from, to)}
+	b.Origin = Origin{Env: env, Args: []Arg{{Type: from}}, Cast: true, Try: try}
 	if env.Pinot {
 		b.Name = "pinot_cast"
 	}

@@ -115,7 +115,7 @@ func ratioOf(v types.Value) (*big.Rat, bool) {
 
 // BindKey returns the function from values of t to their key forms (see types.AppendKey).
 func BindKey(t types.Type) *Bound {
-	return &Bound{Name: "sort_key", Args: []types.Type{t}, Result: types.Bytes,
+	return &Bound{Name: "sort_key", Args: []types.Type{t}, Result: types.Bytes, Origin: Origin{Args: []Arg{{Type: t}}},
 		New: byRow(func(dst []byte, args []*vector.Vector, i int) ([]byte, error) {
 			return types.AppendKey(dst, t, args[0].Raw(i)), nil
 		})}

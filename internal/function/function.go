@@ -53,4 +53,25 @@ type Bound struct {
 	Volatile bool          // May differ between calls, like random().
 	CanFail  bool          // May return an error for some values, so it is not moved ahead of a filter.
 	New      func() Kernel // Called once for each worker, so a kernel may keep buffers.
+	Origin   Origin
+}
+
+// Origin is the call that a function was bound for. With it, another process can bind the same.
+type Origin struct {
+	Env  Env
+	Name string // Empty for a cast and for a key form.
+	Args []Arg
+
+	Cast, Try bool
+}
+
+// Rebind returns the function of that origin and result.
+func Rebind(o Origin, result types.Type) (*Bound, error) {
+	switch {
+	case o.Name != "":
+		return Bind(o.Env, o.Name, o.Args)
+	case o.Cast:
+		return BindCast(o.Env, o.Args[0].Type, result, o.Try)
+	}
+	return BindKey(o.Args[0].Type), nil
 }

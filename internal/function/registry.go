@@ -180,6 +180,7 @@ func Bind(env Env, name string, args []Arg) (*Bound, error) {
 	for _, rows := range tiers {
 		for _, c := range candidates(env, rows, args) {
 			if err := c.finish(env, args, c.bound); err == nil {
+				c.bound.Origin = Origin{Env: env, Name: name, Args: args}
 				return c.bound, nil
 			} else if !errors.Is(err, errNoMatch) {
 				return nil, err

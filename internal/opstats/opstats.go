@@ -29,7 +29,27 @@ const (
 	MaxRowsInWindowReached // Flag.
 	ProducerWaitNanos      // Time that a result's writers waited for its reader.
 	ConsumerWaitNanos      // Time that the reader waited for rows.
-	numKeys
+
+	// Of a query that is cut into stages. Keys travel as their numbers, so new ones go at the end.
+	Stage       // The ID of the stage that a MAILBOX_SEND ends.
+	PlanNode    // One more than the operator's place in its stage, parents first.
+	Parallelism // The processes that run the stage.
+	FanOut
+	FanIn
+	InMemoryMessages // Pages that stayed within their process.
+	RawMessages      // Pages that crossed the network...
+	SerializedBytes  // ...and their bytes, as sent...
+	DeserializedBytes
+	DownstreamWaitNanos // Time that senders spent handing pages over.
+	UpstreamWaitNanos   // Time that readers waited for pages.
+	Streamed            // Flag: the stage's statistics came over the query's streams.
+	Responded           // Processes whose final statistics were merged...
+	MergeFailed         // ...and those whose could not be.
+	ServersQueried
+	ServersResponded
+	SegmentsQueried
+	SegmentsPruned // By the broker.
+	NumKeys
 )
 
 // Node is one operator's statistics.
@@ -39,7 +59,7 @@ type Node struct {
 	Detail   string // Its keys, conditions or source.
 	Children []*Node
 
-	counters [numKeys]atomic.Int64
+	counters [NumKeys]atomic.Int64
 }
 
 // Add adds delta to a counter and returns the sum.
@@ -77,4 +97,18 @@ func (n *Node) Total(key Key) int64 {
 		total += child.Total(key)
 	}
 	return total
+}
+
+// Set gives a counter a value.
+func (n *Node) Set(key Key, value int64) { n.Add(key, value-n.Get(key)) }
+
+// Walk calls visit for n and everything below it, parents first.
+func (n *Node) Walk(visit func(*Node)) {
+	if n == nil {
+		return
+	}
+	visit(n)
+	for _, child := range n.Children {
+		child.Walk(visit)
+	}
 }

@@ -13,7 +13,7 @@ func (n *Node) Snapshot() *Snapshot {
 		return nil
 	}
 	s := &Snapshot{Type: n.Type, Name: n.Name, Detail: n.Detail}
-	for key := range numKeys {
+	for key := range NumKeys {
 		s.Counters = append(s.Counters, n.Get(key))
 	}
 	for _, child := range n.Children {
@@ -28,7 +28,7 @@ func (s *Snapshot) Node() *Node {
 		return nil
 	}
 	n := &Node{Type: s.Type, Name: s.Name, Detail: s.Detail}
-	for key, value := range s.Counters[:min(len(s.Counters), int(numKeys))] {
+	for key, value := range s.Counters[:min(len(s.Counters), int(NumKeys))] {
 		n.Add(Key(key), value)
 	}
 	for _, child := range s.Children {

@@ -13,9 +13,9 @@ import (
 // asOfJoin sorts both sides together, by key and then by time, and has a window
 // hand each left row the last right row before it. So it spills as a window does.
 func (b *builder) asOfJoin(n *plan.Join, need needs) (flow, error) {
-	keys := equalities(n, n.On)
-	if len(keys.rest) > 0 {
-		return flow{}, fault.At(n.Pos, fault.Unsupported, "an ASOF join takes one inequality, and otherwise only equalities between its sides; %s is unsupported", expr.String(keys.rest[0]))
+	keys := n.Equalities(n.On)
+	if len(keys.Rest) > 0 {
+		return flow{}, fault.At(n.Pos, fault.Unsupported, "an ASOF join takes one inequality, and otherwise only equalities between its sides; %s is unsupported", expr.String(keys.Rest[0]))
 	}
 	leftColumns, rightColumns := need.of(n.Left.Columns()), need.of(n.Right.Columns())
 	packed, err := b.pack(rightColumns)
@@ -24,16 +24,16 @@ func (b *builder) asOfJoin(n *plan.Join, need needs) (flow, error) {
 	}
 
 	// The columns of both sides are the keys, the time, the side, the right row packed, and the left columns.
-	left := slices.Concat(keys.left, []expr.Expr{n.AsOf.Left, expr.Bool(true), expr.Null(packed.Type())}, asExprs(leftColumns))
-	right := slices.Concat(keys.right, []expr.Expr{n.AsOf.Right, expr.Bool(false), packed})
+	left := slices.Concat(keys.Left, []expr.Expr{n.AsOf.Left, expr.Bool(true), expr.Null(packed.Type())}, asExprs(leftColumns))
+	right := slices.Concat(keys.Right, []expr.Expr{n.AsOf.Right, expr.Bool(false), packed})
 	for _, c := range leftColumns {
 		right = append(right, expr.Null(c.Of))
 	}
 	// A NULL time or key matches nothing.
-	k := len(keys.left)
+	k := len(keys.Left)
 	matchable := []expr.Expr{&expr.IsNull{Arg: n.AsOf.Right, Negated: true}}
-	for i, key := range keys.right {
-		if !keys.nullsEqual[i] {
+	for i, key := range keys.Right {
+		if !keys.NullsEqual[i] {
 			matchable = append(matchable, &expr.IsNull{Arg: key, Negated: true})
 		}
 	}

@@ -1,8 +1,6 @@
 package physical
 
 import (
-	"slices"
-
 	"github.com/spillway-db/spillway/internal/exec/join"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/fault"
@@ -19,17 +17,16 @@ func (b *builder) join(n *plan.Join, need needs) (flow, error) {
 	}
 	j := &join.Join{Kind: n.Kind, Output: need.of(n.Columns()), Pos: n.Pos, Mark: n.Mark, Test: n.Test}
 	on := n.On
-	if c, ok := n.Test.(*expr.Compare); ok && c.Op == expr.Eq && len(on) == 0 && len(equalities(n, []expr.Expr{c}).left) == 1 {
+	if c, ok := n.Test.(*expr.Compare); ok && c.Op == expr.Eq && len(on) == 0 && len(n.Equalities([]expr.Expr{c}).Left) == 1 {
 		on, j.Test, j.KeyIsTest = []expr.Expr{c}, nil, true
 	}
-	keys := equalities(n, on)
-	j.Residual = keys.rest
-	dropsLoneProbes := slices.Contains([]plan.JoinKind{plan.Inner, plan.Right, plan.Semi, plan.RightSemi, plan.RightAnti}, n.Kind)
-	for k, nullsEqual := range keys.nullsEqual {
+	keys := n.Equalities(on)
+	j.Residual = keys.Rest
+	for k, nullsEqual := range keys.NullsEqual {
 		key := join.Key{NullsEqual: nullsEqual}
-		if dropsLoneProbes && !nullsEqual && scanfilter.BloomTakes(keys.left[k].Type()) {
+		if n.DropsLoneProbes() && !nullsEqual && scanfilter.BloomTakes(keys.Left[k].Type()) {
 			filter := &scanfilter.Dynamic{}
-			if key.FilteredRows = b.pushDown(n.Left, keys.left[k], filter); key.FilteredRows > 0 {
+			if key.FilteredRows = b.pushDown(n.Left, keys.Left[k], filter); key.FilteredRows > 0 {
 				key.Filter = filter
 			}
 		}
@@ -37,47 +34,17 @@ func (b *builder) join(n *plan.Join, need needs) (flow, error) {
 	}
 
 	need = need.with(j.Residual...).with(j.Test)
-	probe, err := b.joinSide(n.Left, keys.left, need)
+	probe, err := b.joinSide(n.Left, keys.Left, need)
 	if err != nil {
 		return flow{}, err
 	}
-	build, err := b.joinSide(n.Right, keys.right, need)
+	build, err := b.joinSide(n.Right, keys.Right, need)
 	if err != nil {
 		return flow{}, err
 	}
 	j.Probe, j.Build = join.Side{Input: probe.node, Columns: probe.columns}, join.Side{Input: build.node, Columns: build.columns}
 	j.Stats = newStats("HASH_JOIN", n, probe, build)
 	return flow{node: j, columns: j.Output, stats: j.Stats}, nil
-}
-
-// joinKeys is a join's conditions, split into equalities between the sides and the rest.
-type joinKeys struct {
-	left, right []expr.Expr
-	nullsEqual  []bool
-	rest        []expr.Expr
-}
-
-func equalities(n *plan.Join, conditions []expr.Expr) (keys joinKeys) {
-	left, right := needs{}.with(asExprs(n.Left.Columns())...), needs{}.with(asExprs(n.Right.Columns())...)
-	within := func(e expr.Expr, side needs) bool {
-		columns := expr.Columns(e)
-		return len(columns) > 0 && len(side.of(columns)) == len(columns) && !expr.IsVolatile(e)
-	}
-	for _, condition := range conditions {
-		if c, ok := condition.(*expr.Compare); ok && (c.Op == expr.Eq || c.Op == expr.NotDistinct) {
-			l, r := c.Left, c.Right
-			if within(l, right) {
-				l, r = r, l
-			}
-			if within(l, left) && within(r, right) {
-				keys.left, keys.right = append(keys.left, l), append(keys.right, r)
-				keys.nullsEqual = append(keys.nullsEqual, c.Op == expr.NotDistinct)
-				continue
-			}
-		}
-		keys.rest = append(keys.rest, condition)
-	}
-	return keys
 }
 
 // joinSide builds n with its keys first, then the other columns that are needed.

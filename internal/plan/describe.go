@@ -9,6 +9,8 @@ import (
 
 var (
 	joinNames   = [...]string{"Inner", "Left", "Right", "Full", "Single", "Semi", "Anti", "RightSemi", "RightAnti", "Mark"}
+	phaseNames  = [...]string{"Aggregate", "PartialAggregate", "MergeAggregate"}
+	routeNames  = [...]string{"to the broker", "to servers", "to every server", "kept in place"}
 	setNames    = [...]string{"Union", "Intersect", "Except"}
 	windowNames = [...]string{
 		"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile",
@@ -38,7 +40,7 @@ func Describe(n Node) (name, detail string) {
 		name = "Project"
 		d.add("", list(n.Defines, defineText))
 	case *Aggregate:
-		name = "Aggregate"
+		name = phaseNames[n.Phase]
 		d.add("keys: ", list(n.Keys, defineText))
 		d.add("sets: ", list(n.Sets, func(set []int) string {
 			return "(" + list(set, func(key int) string { return n.Keys[key].Column.Name }) + ")"
@@ -80,8 +82,23 @@ func Describe(n Node) (name, detail string) {
 		name = "SharedScan"
 		d.add("", n.Shared.Name)
 		d.add("columns: ", list(n.Output, columnName))
+	case *Receive:
+		name = "Receive"
+		d.add("from stage ", fmt.Sprint(n.From.ID))
+		d.add("merge: ", list(n.From.Order, sortKeyText))
 	}
 	return name, strings.Join(d, "; ")
+}
+
+// Describe says where a stage runs and where its rows go.
+func (s *Stage) Describe() string {
+	where := "the broker"
+	if s.OnServers {
+		where = "servers"
+	}
+	d := details{fmt.Sprintf("stage %d on %s, %s", s.ID, where, routeNames[s.Route])}
+	d.add("hash: ", list(s.Keys, expr.String))
+	return strings.Join(d, "; ")
 }
 
 // Format returns the plan under n, a node to a line, with inputs indented.

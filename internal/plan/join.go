@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/spillway-db/spillway/internal/expr"
+import (
+	"slices"
+
+	"github.com/spillway-db/spillway/internal/expr"
+)
 
 // JoinKind says which rows a join outputs.
 type JoinKind uint8
@@ -41,4 +45,48 @@ type Join struct {
 	Lateral bool
 
 	Pos int // Where a Single join's error points.
+}
+
+// DropsLoneProbes reports whether a left row that has no match leaves no trace in the output.
+func (n *Join) DropsLoneProbes() bool {
+	return slices.Contains([]JoinKind{Inner, Right, Semi, RightSemi, RightAnti}, n.Kind)
+}
+
+// Equalities is a join's conditions, split into equalities between its sides and the rest.
+type Equalities struct {
+	Left, Right []expr.Expr
+	NullsEqual  []bool
+	Rest        []expr.Expr
+}
+
+// Equalities splits conditions.
+func (n *Join) Equalities(conditions []expr.Expr) (keys Equalities) {
+	left, right := idsOf(n.Left), idsOf(n.Right)
+	within := func(e expr.Expr, side map[expr.ColumnID]bool) bool {
+		columns := expr.Columns(e)
+		return len(columns) > 0 && !slices.ContainsFunc(columns, func(c *expr.Column) bool { return !side[c.ID] }) && !expr.IsVolatile(e)
+	}
+	for _, condition := range conditions {
+		if c, ok := condition.(*expr.Compare); ok && (c.Op == expr.Eq || c.Op == expr.NotDistinct) {
+			l, r := c.Left, c.Right
+			if within(l, right) {
+				l, r = r, l
+			}
+			if within(l, left) && within(r, right) {
+				keys.Left, keys.Right = append(keys.Left, l), append(keys.Right, r)
+				keys.NullsEqual = append(keys.NullsEqual, c.Op == expr.NotDistinct)
+				continue
+			}
+		}
+		keys.Rest = append(keys.Rest, condition)
+	}
+	return keys
+}
+
+func idsOf(n Node) map[expr.ColumnID]bool {
+	ids := map[expr.ColumnID]bool{}
+	for _, c := range n.Columns() {
+		ids[c.ID] = true
+	}
+	return ids
 }

@@ -116,6 +116,9 @@ type Aggregate struct {
 	// keys. SetColumn is an INT with the index of each row's set.
 	Sets      [][]int
 	SetColumn *expr.Column
+
+	Phase  Phase
+	States []*expr.Column // The fields of every call's state, unless the phase is Whole.
 }
 
 // Sort orders its input, and keeps the first Limit rows.

@@ -34,6 +34,9 @@ func (n *SharedScan) Columns() []*expr.Column { return n.Output }
 
 func (n *Aggregate) Columns() []*expr.Column {
 	columns := appendIfSet(appendDefined(nil, n.Keys), n.SetColumn)
+	if n.Phase == Partial {
+		return append(columns, n.States...)
+	}
 	for _, call := range n.Calls {
 		columns = append(columns, call.Column)
 	}

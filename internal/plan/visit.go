@@ -192,6 +192,8 @@ func Copy(n Node) Node {
 		return new(*n)
 	case *SharedScan:
 		return new(*n)
+	case *Receive:
+		return new(*n)
 	case *SetOp:
 		c := *n
 		c.Branches = append([]Branch(nil), n.Branches...)
