@@ -59,6 +59,9 @@ type Node struct {
 	Detail   string // Its keys, conditions or source.
 	Children []*Node
 
+	EstimatedRows int64  // What the planner expected...
+	Confidence    string // ...and how surely: exact, estimated or low. It is empty if there is no estimate.
+
 	counters [NumKeys]atomic.Int64
 }
 

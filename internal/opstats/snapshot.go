@@ -5,6 +5,8 @@ type Snapshot struct {
 	Type, Name, Detail string
 	Counters           []int64 // By Key. A reader skips those that it does not know.
 	Children           []*Snapshot
+	EstimatedRows      int64
+	Confidence         string
 }
 
 // Snapshot copies the tree.
@@ -12,7 +14,7 @@ func (n *Node) Snapshot() *Snapshot {
 	if n == nil {
 		return nil
 	}
-	s := &Snapshot{Type: n.Type, Name: n.Name, Detail: n.Detail}
+	s := &Snapshot{Type: n.Type, Name: n.Name, Detail: n.Detail, EstimatedRows: n.EstimatedRows, Confidence: n.Confidence}
 	for key := range NumKeys {
 		s.Counters = append(s.Counters, n.Get(key))
 	}
@@ -27,7 +29,7 @@ func (s *Snapshot) Node() *Node {
 	if s == nil {
 		return nil
 	}
-	n := &Node{Type: s.Type, Name: s.Name, Detail: s.Detail}
+	n := &Node{Type: s.Type, Name: s.Name, Detail: s.Detail, EstimatedRows: s.EstimatedRows, Confidence: s.Confidence}
 	for key, value := range s.Counters[:min(len(s.Counters), int(NumKeys))] {
 		n.Add(Key(key), value)
 	}

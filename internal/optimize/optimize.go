@@ -16,6 +16,7 @@ import (
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/plan"
+	"github.com/spillway-db/spillway/internal/tablestats"
 )
 
 // rewriteRounds is how often the rules that feed one another are run.
@@ -86,6 +87,13 @@ func run(q *plan.Query, afterPass func(name string) error) (*Estimates, error) {
 	}
 	estimates := o.estimator.final(q.Root)
 	q.Rows = estimates.Rows
+	q.Confidence = func(n plan.Node) tablestats.Confidence {
+		if estimates.Rows(n) == 0 {
+			return tablestats.Absent
+		}
+		return tablestats.Estimated
+	}
+	q.Width = func(c *expr.Column) float64 { return float64(c.Of.Width()) + defaultWidth(c.Of) }
 	return estimates, nil
 }
 

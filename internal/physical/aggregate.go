@@ -33,6 +33,7 @@ func (b *builder) aggregate(n *plan.Aggregate, stopAfter int64) (flow, error) {
 	}
 	out := flow{node: agg, columns: n.Columns(), stats: newStats("AGGREGATE", n, in)}
 	agg.Input, agg.Types, agg.Stats = in.node, in.types(), out.stats
+	b.noteEstimate(out.stats, n)
 	mergeable := !slices.ContainsFunc(agg.Calls, func(call hashagg.Call) bool { return !call.Mergeable() })
 	switch {
 	case n.Sets != nil:

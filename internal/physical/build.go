@@ -35,7 +35,7 @@ func newStats(kind string, n plan.Node, inputs ...flow) *opstats.Node {
 }
 
 func (b *builder) build(n plan.Node, need needs) (f flow, err error) {
-	defer func() { b.noteWidth(f) }()
+	defer func() { b.noteWidth(f); b.noteEstimate(f.stats, n) }()
 	switch n := n.(type) {
 	case *plan.Scan:
 		return b.scan(n, need), nil

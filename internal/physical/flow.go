@@ -156,6 +156,7 @@ func (b *builder) project(in flow, defines []plan.Define) flow {
 		return out
 	}
 	out.stats = &opstats.Node{Type: "TRANSFORM", Name: "Project", Detail: strings.Join(computed, ", "), Children: []*opstats.Node{in.stats}}
+	out.stats.EstimatedRows, out.stats.Confidence = in.stats.EstimatedRows, in.stats.Confidence
 	out.node = &stream.Project{Input: in.node, Columns: in.columns, Exprs: exprs, Stats: out.stats}
 	b.noteWidth(out)
 	return out

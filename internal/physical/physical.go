@@ -50,7 +50,7 @@ func Build(q *plan.Query, opts exec.Options) (*Plan, error) {
 		Types: expr.TypesOf(q.Output), Stats: root.stats,
 		Floor: exec.FloorBytes, Want: int64(max(opts.Threads, 1)) * exec.WantPerThread,
 		root: root.node, options: opts, rowWidth: b.rowWidth,
-		ResultRows: rowsOf(q, q.Root), ResultBytes: rowsOf(q, q.Root) * widthOf(q.Output), StateBytes: stateBytes(q),
+		ResultRows: rowsOf(q, q.Root), ResultBytes: rowsOf(q, q.Root) * widthOf(q, q.Output), StateBytes: stateBytes(q),
 	}, nil
 }
 

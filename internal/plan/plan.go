@@ -32,8 +32,11 @@ type Query struct {
 	Env    function.Env
 	IDs    *IDs
 
-	// Rows, once the plan is optimized, estimates the rows of each of its nodes. It is advice.
-	Rows func(Node) float64
+	// The rest is advice, and is set once the plan is optimized.
+	Rows       func(Node) float64               // Of each node, before the filters that joins hand down to scans.
+	Confidence func(Node) tablestats.Confidence // In Rows. It is Low for a guess, and Absent for a node of no plan.
+	Width      func(*expr.Column) float64       // The bytes of a value in a batch.
+	Cost       float64                          // Of the whole plan, in probes of a hash table.
 }
 
 // IDs gives out a statement's column IDs.

@@ -14,15 +14,18 @@ import (
 
 const spillSkippedReason = scratch.KeyEnabled + "=false"
 
-// PlanLines draws a tree of operators, a line for each, and if they have run, a second with what each did.
+// PlanLines draws a tree of operators, a line for each with its estimate, and if they have run, a second with what each did.
 func PlanLines(root *opstats.Node, analyzed bool) []string {
 	var lines []string
 	var draw func(n *opstats.Node, branch, indent string)
 	draw = func(n *opstats.Node, branch, indent string) {
 		lines = append(lines, branch+string(appendVisible(nil, []byte(strings.TrimSpace(n.Name+" "+n.Detail)))))
-		if analyzed && len(n.Children) > 0 {
+		switch {
+		case !analyzed:
+			lines[len(lines)-1] += estimate(n)
+		case len(n.Children) > 0:
 			lines = append(lines, indent+"│    "+measurements(n))
-		} else if analyzed {
+		default:
 			lines = append(lines, indent+"     "+measurements(n))
 		}
 		for i, child := range n.Children {
@@ -37,9 +40,16 @@ func PlanLines(root *opstats.Node, analyzed bool) []string {
 	return lines
 }
 
+func estimate(n *opstats.Node) string {
+	if n.Confidence == "" {
+		return ""
+	}
+	return fmt.Sprintf("  estimate=%d (%s)", n.EstimatedRows, n.Confidence)
+}
+
 func measurements(n *opstats.Node) string {
 	parts := []string{
-		"rows=" + strconv.FormatInt(n.Get(opstats.EmittedRows), 10),
+		"rows=" + strconv.FormatInt(n.Get(opstats.EmittedRows), 10) + estimate(n),
 		"time=" + Milliseconds(time.Duration(n.Get(opstats.SelfNanos))),
 		"peak memory=" + config.FormatSize(n.Get(opstats.PeakMemory)),
 		"spilled=" + config.FormatSize(n.Get(opstats.SpilledBytes)),

@@ -160,6 +160,10 @@ var nodeCounters = []struct {
 func (p *Printer) appendStats(n *opstats.Node) time.Duration {
 	p.put(`{"type":` + quote(n.Type) + `,"operator":` + quote(n.Name))
 	p.number("emittedRows", n.Get(opstats.EmittedRows))
+	if n.Confidence != "" {
+		p.number("estimatedRows", n.EstimatedRows)
+		p.put(`,"estimateConfidence":` + quote(n.Confidence))
+	}
 	p.number("spillCount", n.Get(opstats.SpillCount))
 	p.number("spilledRows", n.Get(opstats.SpilledRows))
 	p.number("spilledBytes", n.Get(opstats.SpilledBytes))
