@@ -19,18 +19,24 @@ type stats struct {
 	Max      []byte `json:"max,omitzero"`
 	NoNulls  bool   `json:"noNulls,omitzero"`
 	AllNulls bool   `json:"allNulls,omitzero"`
-	Distinct int64  `json:"distinct,omitzero"` // These two are estimates.
-	Width    int    `json:"width,omitzero"`
+	Nulls    int64  `json:"nulls,omitzero"` // Zero, without NoNulls, if they were not counted.
+	Width    int    `json:"width,omitzero"` // An average.
+	Sketch   []byte `json:"sketch,omitzero"`
 }
 
-// gatherStats sums up the footer of a file that has the schema's columns.
-func gatherStats(file format.Table, schema *Schema, mem *memory.Account) (all []stats, _ error) {
-	var places []int
-	for i := range schema.Columns {
-		if i < statsColumns && !schema.Columns[i].Type.IsNested() || slices.Contains(schema.SortKey, i) {
+// describedColumns returns the places of the columns that have stats.
+func (s *Schema) describedColumns() (places []int) {
+	for i := range s.Columns {
+		if i < statsColumns && !s.Columns[i].Type.IsNested() || slices.Contains(s.SortKey, i) {
 			places = append(places, i)
 		}
 	}
+	return places
+}
+
+// gatherStats sums up the footer of a file that has the schema's columns, and the totals of those described.
+func gatherStats(file format.Table, schema *Schema, totals []total, mem *memory.Account) (all []stats, _ error) {
+	places := schema.describedColumns()
 	bounds := slices.Repeat([]types.Bounds{noValues}, len(places))
 	pass, err := file.Scan(format.ScanSpec{Fields: places, Skip: func(group func(int) types.Bounds) bool {
 		for i := range bounds {
@@ -53,8 +59,15 @@ func gatherStats(file format.Table, schema *Schema, mem *memory.Account) (all []
 		}
 	}
 	for i, place := range places {
-		b, e := bounds[i], file.Estimate(place)
-		all = append(all, stats{schema.Columns[place].ID, rawOf(b.Min), rawOf(b.Max), b.NoNulls, b.AllNulls, e.Distinct, e.Width})
+		b, c, t := bounds[i], &schema.Columns[place], &totals[i]
+		st := stats{Column: c.ID, Min: rawOf(b.Min), Max: rawOf(b.Max), NoNulls: b.NoNulls, AllNulls: b.AllNulls, Width: file.Estimate(place).Width}
+		if isTallied(c.Type) {
+			st.Nulls, st.Sketch = t.nulls, t.encode()
+			if values := t.rows - t.nulls; c.Type.Storage() == types.StoreView && values > 0 {
+				st.Width = int(max((t.bytes+values/2)/values, 1))
+			}
+		}
+		all = append(all, st)
 	}
 	return all, nil
 }
@@ -106,14 +119,14 @@ func (s *Segment) estimate(c *Column) format.Estimate {
 		if !c.Type.ComparesByKey() {
 			b.Min, b.Max = valueOf(c.Type, c.Fill), valueOf(c.Type, c.Fill)
 		}
-		return format.Estimate{Bounds: b, Distinct: 1, Width: len(c.Fill)}
+		return format.Estimate{Bounds: b, Width: len(c.Fill)}
 	}
 	st := s.statsOf(c.ID)
 	if st == nil {
 		return format.Estimate{}
 	}
 	b := types.Bounds{Min: valueOf(c.Type, st.Min), Max: valueOf(c.Type, st.Max), NoNulls: st.NoNulls, AllNulls: st.AllNulls}
-	return format.Estimate{Bounds: b, Distinct: st.Distinct, Width: st.Width}
+	return format.Estimate{Bounds: b, Width: st.Width}
 }
 
 // estimateAll combines the segments' estimates of a column.
@@ -122,38 +135,46 @@ func estimateAll(segments []*Segment, c *Column) format.Estimate {
 		return format.Estimate{}
 	}
 	all := format.Estimate{Bounds: noValues}
-	var rows, bytes, sum, most, spans float64
-	counted, repeats := true, true
+	var rows, bytes float64
 	for _, s := range segments {
 		e := s.estimate(c)
 		all.Bounds = union(all.Bounds, e.Bounds)
 		rows, bytes = rows+float64(s.Rows), bytes+float64(s.Rows)*float64(e.Width)
-		if !e.AllNulls {
-			if float64(e.Distinct) > most {
-				most, repeats = float64(e.Distinct), e.Distinct <= s.Rows/2
-			}
-			counted, sum, spans = counted && e.Distinct > 0, sum+float64(e.Distinct), spans+span(e.Bounds)
-		}
 	}
 	all.Width = int(bytes / rows)
-	switch whole := span(all.Bounds); {
-	case !counted:
-	case whole > 0 && repeats: // Segments whose ranges hardly overlap hold different values.
-		all.Distinct = int64(max(most, sum*min(whole/spans, 1)))
-	case whole > 0:
-		all.Distinct = int64(min(sum, whole))
-	case repeats:
-		all.Distinct = int64(most)
-	default:
-		all.Distinct = int64(sum)
-	}
 	return all
 }
 
-// span returns how many integers lie within b, or zero if it does not bound integers.
-func span(b types.Bounds) float64 {
-	if b.Min == nil || b.Max == nil || b.Min.Type.Storage() != types.StoreInt32 && b.Min.Type.Storage() != types.StoreInt64 {
-		return 0
+// ColumnStats is what a manifest says of one column of a segment, with its deleted rows.
+type ColumnStats struct {
+	Nulls    int64        // Or -1 if unknown.
+	Min, Max *types.Value // No value lies outside them, though long strings are cut short. Nil if unknown.
+	Width    float64      // The average bytes of a value, or -1 if unknown.
+	Sketch   []byte       // For Sketches, or nil if unknown. Never modified.
+}
+
+// ColumnStats describes a column without reading a file. It reports false if nothing is known.
+func (s *Segment) ColumnStats(c *Column) (_ ColumnStats, ok bool) {
+	e := s.estimate(c)
+	known := ColumnStats{Nulls: -1, Min: e.Min, Max: e.Max, Width: -1}
+	switch st := s.statsOf(c.ID); {
+	case s.place(c.ID) < 0 && isTallied(c.Type):
+		known.Sketch = sketchOf(types.Value{Type: c.Type, Raw: c.Fill, Null: c.Fill == nil}, s.Rows)
+	case s.place(c.ID) < 0:
+	case st == nil:
+		return known, false
+	default:
+		if known.Sketch = st.Sketch; st.Nulls > 0 {
+			known.Nulls = st.Nulls
+		}
 	}
-	return float64(b.Max.Int64()) - float64(b.Min.Int64()) + 1
+	if e.NoNulls {
+		known.Nulls = 0
+	} else if e.AllNulls {
+		known.Nulls = s.Rows
+	}
+	if e.Width > 0 && !e.AllNulls {
+		known.Width = float64(e.Width)
+	}
+	return known, true
 }

@@ -52,9 +52,7 @@ func (t *Table) Estimate(field int) format.Estimate {
 	if t.isRowID(field) {
 		return format.Estimate{Bounds: types.Bounds{NoNulls: true}, Distinct: t.rows, Width: types.Long.Width()}
 	}
-	e := estimateAll(t.segments, &t.schema.Columns[field])
-	e.Distinct = min(e.Distinct, t.rows)
-	return e
+	return estimateAll(t.segments, &t.schema.Columns[field])
 }
 
 func (t *Table) isRowID(field int) bool { return field == len(t.schema.Columns) }

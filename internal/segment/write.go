@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"os"
+	"unsafe"
 
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format/parquet"
@@ -32,6 +33,9 @@ type Encoder struct {
 	change *Change
 	group  *parquet.Writer
 	rows   int64
+
+	described []int
+	tallies   []tally // One for each of those columns.
 }
 
 // NewEncoder returns an encoder that pins about budget bytes until mem closes.
@@ -43,7 +47,13 @@ func (c *Change) NewEncoder(mem *memory.Account, budget int64) (*Encoder, error)
 		}
 	}
 	group, err := parquet.NewGroupWriter(c.base.schema.Fields(), bloom, mem, budget)
-	return &Encoder{change: c, group: group}, c.failure(err)
+	if err != nil {
+		return nil, c.failure(err)
+	}
+	described := c.base.schema.describedColumns()
+	block, err := mem.Alloc(len(described) * int(unsafe.Sizeof(tally{})))
+	clear(block)
+	return &Encoder{change: c, group: group, described: described, tallies: memory.As[tally](block)}, c.failure(err)
 }
 
 // Write adds rows to the encoder's row group.
@@ -52,6 +62,11 @@ func (e *Encoder) Write(b *vector.Batch) error {
 	for i := range columns {
 		if columns[i].NotNull && hasNull(b.Cols[i]) {
 			return fault.New(fault.Runtime, "column %q of table %q is NOT NULL, and a row has NULL there", columns[i].Name, e.change.name)
+		}
+	}
+	for i, place := range e.described {
+		if isTallied(columns[place].Type) {
+			e.tallies[i].add(b.Cols[place])
 		}
 	}
 	e.rows += int64(b.Rows)
@@ -72,6 +87,7 @@ type openSegment struct {
 	file     *os.File
 	buffered *bufio.Writer
 	writer   *parquet.Writer
+	totals   []total
 }
 
 // Append moves the encoder's row group to the end of the rows that the change adds.
@@ -84,6 +100,9 @@ func (c *Change) Append(e *Encoder) error {
 	s := c.open
 	if err := s.writer.AppendGroup(e.group); err != nil {
 		return c.failure(err)
+	}
+	for i := range s.totals {
+		s.totals[i].take(&e.tallies[i])
 	}
 	s.Groups, s.Rows, c.Added, e.rows = s.Groups+1, s.Rows+e.rows, c.Added+e.rows, 0
 	if s.Groups >= maxGroups || s.Groups*s.writer.Leaves() >= maxChunks || s.writer.Size() >= maxBytes {
@@ -101,7 +120,7 @@ func (c *Change) startSegment() error {
 		return err
 	}
 	s := &openSegment{Segment: Segment{File: name, Columns: runsOf(c.base.schema.Columns)}, file: file, buffered: bufio.NewWriterSize(file, writeBuffer)}
-	c.open = s
+	c.open, s.totals = s, make([]total, len(c.base.schema.describedColumns()))
 	s.writer, err = parquet.NewWriter(s.buffered, c.base.schema.Fields(), c.mem, 0)
 	return err
 }
@@ -125,7 +144,7 @@ func (c *Change) endSegment() error {
 		return err
 	}
 	var statsErr error
-	s.Stats, statsErr = gatherStats(file, c.base.schema, c.mem)
+	s.Stats, statsErr = gatherStats(file, c.base.schema, open.totals, c.mem)
 	s.Bytes, s.FooterCRC, err = fingerprint(path)
 	c.written = append(c.written, &s)
 	return errors.Join(statsErr, err)

@@ -92,9 +92,7 @@ func (s HLL) Merge(b, from []byte, arena *memory.Arena) []byte {
 	return b
 }
 
-// Count returns the number of different hashes. It estimates as in Ertl, "New
-// cardinality estimation algorithms for HyperLogLog sketches" (2017), which
-// needs no table of biases.
+// Count returns the number of different hashes.
 func (s HLL) Count(b []byte) int64 {
 	if len(b) == 0 {
 		return 0
@@ -102,12 +100,21 @@ func (s HLL) Count(b []byte) int64 {
 	if head, _ := openSet(b); head.dense == 0 {
 		return int64(head.count)
 	}
+	return max(CountRegisters(registersOf(b)), int64(s.Exact)+1)
+}
+
+// CountRegisters returns how many different hashes HyperLogLog registers have seen. It estimates as in
+// Ertl, "New cardinality estimation algorithms for HyperLogLog sketches" (2017), which needs no table of biases.
+func CountRegisters(registers []byte) int64 {
 	var ranks [66]float64
-	for _, rank := range registersOf(b) {
+	for _, rank := range registers {
 		ranks[rank]++
 	}
-	m, z := float64(int(1)<<s.Log2m), 0.0
-	for rank := 65 - s.Log2m; rank > 0; rank-- {
+	m, z := float64(len(registers)), 0.0
+	if ranks[0] == m {
+		return 0
+	}
+	for rank := len(ranks) - 1; rank > 0; rank-- {
 		z = (z + ranks[rank]) / 2
 	}
 	// The empty registers weigh x + x^2 + 2x^4 + 4x^8 + ..., where x is their share.
@@ -117,5 +124,5 @@ func (s HLL) Count(b []byte) int64 {
 		x *= x
 		z += m * x * weight
 	}
-	return max(int64(math.Round(m*m/(2*math.Ln2*z))), int64(s.Exact)+1)
+	return int64(min(math.Round(m*m/(2*math.Ln2*z)), 1<<62))
 }
