@@ -1,62 +1,73 @@
-package kv
+package kv_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
-	"reflect"
-	"strconv"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/spillway-db/spillway/internal/catalog/kv"
+	"github.com/spillway-db/spillway/internal/catalog/kv/kvtest"
 )
 
-func TestStoresSwapAllOrNothing(t *testing.T) {
-	disk, err := OpenSQLite(filepath.Join(t.TempDir(), "a b#%41.sqlite"), true)
+func TestContract(t *testing.T) {
+	disk, err := kv.OpenSQLite(filepath.Join(t.TempDir(), "a b#%41.sqlite"), true)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, s := range map[string]Store{"memory": NewMemory(), "sqlite": disk} {
+	for name, s := range map[string]kv.Store{"memory": kv.NewMemory(), "sqlite": disk} {
 		t.Run(name, func(t *testing.T) {
-			defer s.Close()
-			swap := func(want error, ops ...Op) int64 {
-				t.Helper()
-				revision, err := s.Swap(ops...)
-				if !errors.Is(err, want) {
-					t.Fatalf("got %v, want %v", err, want)
-				}
-				return revision
-			}
-			one, two := []byte("1"), []byte("2")
-			first := swap(nil, Op{Key: "a/y", Value: one}, Op{Key: "a/x\x00", Value: one}, Op{Key: "b", Value: one}, Op{Key: "a/z", Value: one})
-			swap(ErrConflict, Op{Key: "a/new", Value: two}, Op{Key: "b", Value: two})
-			second := swap(nil, Op{Key: "a/y", Revision: first, Value: two}, Op{Key: "b", Revision: first}, Op{Key: "a/z", Revision: first, Delete: true})
-			swap(ErrConflict, Op{Key: "a/y", Revision: first, Delete: true})
-			swap(ErrTooLarge, Op{Key: "a/big", Value: make([]byte, MaxBytes)})
-			var many []Op
-			for i := range MaxOperations + 1 {
-				many = append(many, Op{Key: "c" + strconv.Itoa(i), Value: one})
-			}
-			swap(ErrTooLarge, many...)
-			swap(nil, many[1:]...)
-			got, err := s.List("a/")
-			if want := []Entry{{"a/x\x00", one, first}, {"a/y", two, second}}; err != nil || !reflect.DeepEqual(got, want) || second <= first {
-				t.Errorf("got %v, %v; want %v", got, err, want)
-			}
-			if all, _ := s.List(""); len(all) != 3+MaxOperations {
-				t.Errorf("there are %d entries", len(all))
-			}
+			t.Parallel()
+			t.Cleanup(func() { s.Close() })
+			kvtest.Run(t, s)
 		})
+	}
+}
+
+func TestRenewalKeepsALease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := kv.NewMemory()
+		lease, _ := s.Grant(t.Context(), time.Minute)
+		for range 5 {
+			time.Sleep(50 * time.Second)
+			if err := s.Renew(t.Context(), lease); err != nil {
+				t.Fatal(err)
+			}
+		}
+		time.Sleep(61 * time.Second)
+		if s.Renew(t.Context(), lease) == nil {
+			t.Error("the lease outlived its time")
+		}
+	})
+}
+
+func TestWatcherFarBehindIsReset(t *testing.T) {
+	s := kv.NewMemory()
+	next := kvtest.Watch(t, s, "")
+	next()
+	var last int64
+	for range 5000 {
+		last = kvtest.Swap(t, s, nil, kv.Op{Key: "k", Revision: last, Value: []byte("v")})
+	}
+	updates := 1
+	for next().Entries[0].Revision != last {
+		updates++
+	}
+	if updates == 5000 {
+		t.Error("every update was kept for the watcher")
 	}
 }
 
 func TestLostFileIsNoEmptyStore(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "store")
-	if _, err := OpenSQLite(path, false); err == nil {
+	if _, err := kv.OpenSQLite(path, false); err == nil {
 		t.Error("opened a missing file")
 	}
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := OpenSQLite(path, false); err == nil {
+	if _, err := kv.OpenSQLite(path, false); err == nil {
 		t.Error("opened an empty file")
 	}
 }

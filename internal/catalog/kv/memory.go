@@ -1,50 +1,40 @@
 package kv
 
-import (
-	"slices"
-	"strings"
-	"sync"
-)
+import "strings"
 
 // NewMemory returns a store that lasts as long as its process.
-func NewMemory() Store { return &memoryStore{entries: map[string]Entry{}} }
+func NewMemory() Store { return newLocal(&memoryRecords{entries: map[string]Entry{}}) }
 
-type memoryStore struct {
-	mu       sync.Mutex
+type memoryRecords struct {
 	entries  map[string]Entry
 	revision int64
 }
 
-func (s *memoryStore) List(prefix string) (found []Entry, _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *memoryRecords) get(key string) (Entry, error) {
+	entry := s.entries[key]
+	entry.Key = key
+	return entry, nil
+}
+
+func (s *memoryRecords) list(prefix string) (found []Entry, _ error) {
 	for key, entry := range s.entries {
 		if strings.HasPrefix(key, prefix) {
 			found = append(found, entry)
 		}
 	}
-	slices.SortFunc(found, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
 	return found, nil
 }
 
-func (s *memoryStore) Swap(ops ...Op) (int64, error) {
-	if err := checkLimits(ops); err != nil {
-		return 0, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if slices.ContainsFunc(ops, func(op Op) bool { return s.entries[op.Key].Revision != op.Revision }) {
-		return 0, ErrConflict
-	}
+func (s *memoryRecords) write(ops []Op) (int64, error) {
 	s.revision++
-	for _, op := range ops {
-		if op.Delete {
-			delete(s.entries, op.Key)
-		} else if op.Value != nil {
-			s.entries[op.Key] = Entry{op.Key, slices.Clone(op.Value), s.revision}
-		}
+	done := Outcome(ops, s.revision)
+	for _, key := range done.Deleted {
+		delete(s.entries, key)
+	}
+	for _, entry := range done.Entries {
+		s.entries[entry.Key] = entry
 	}
 	return s.revision, nil
 }
 
-func (*memoryStore) Close() error { return nil }
+func (*memoryRecords) close() error { return nil }

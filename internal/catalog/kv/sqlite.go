@@ -18,7 +18,7 @@ CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB NOT NULL, r
 CREATE TABLE IF NOT EXISTS counter AS SELECT 0 AS revision;
 COMMIT`
 
-type sqliteStore struct{ db *sql.DB }
+type sqliteRecords struct{ db *sql.DB }
 
 // OpenSQLite opens the store in a file that no other process is using. Unless
 // create is set, a file that is missing or empty is an error, and no empty store.
@@ -43,10 +43,19 @@ func OpenSQLite(path string, create bool) (Store, error) {
 	if _, err := db.Exec(first); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return sqliteStore{db}, nil
+	return newLocal(sqliteRecords{db}), nil
 }
 
-func (s sqliteStore) List(prefix string) (found []Entry, _ error) {
+func (s sqliteRecords) get(key string) (Entry, error) {
+	e := Entry{Key: key}
+	err := s.db.QueryRow("SELECT value, revision FROM entries WHERE key = ?", []byte(key)).Scan(&e.Value, &e.Revision)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return e, err
+}
+
+func (s sqliteRecords) list(prefix string) (found []Entry, _ error) {
 	rows, err := s.db.Query("SELECT key, value, revision FROM entries WHERE key >= CAST(? AS BLOB) ORDER BY key", prefix)
 	if err != nil {
 		return nil, err
@@ -65,24 +74,12 @@ func (s sqliteStore) List(prefix string) (found []Entry, _ error) {
 	return found, rows.Err()
 }
 
-func (s sqliteStore) Swap(ops ...Op) (revision int64, _ error) {
-	if err := checkLimits(ops); err != nil {
-		return 0, err
-	}
+func (s sqliteRecords) write(ops []Op) (revision int64, _ error) {
 	tx, err := s.db.Begin()
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = tx.Rollback() }() // It fails harmlessly after Commit.
-	for _, op := range ops {
-		var current int64
-		if err := tx.QueryRow("SELECT coalesce(max(revision), 0) FROM entries WHERE key = ?", []byte(op.Key)).Scan(&current); err != nil {
-			return 0, err
-		}
-		if current != op.Revision {
-			return 0, ErrConflict
-		}
-	}
 	if err := tx.QueryRow("UPDATE counter SET revision = revision + 1 RETURNING revision").Scan(&revision); err != nil {
 		return 0, err
 	}
@@ -99,4 +96,4 @@ func (s sqliteStore) Swap(ops ...Op) (revision int64, _ error) {
 	return revision, tx.Commit()
 }
 
-func (s sqliteStore) Close() error { return s.db.Close() }
+func (s sqliteRecords) close() error { return s.db.Close() }
