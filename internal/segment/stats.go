@@ -8,9 +8,12 @@ import (
 	"github.com/spillway-db/spillway/internal/types"
 )
 
-// statsColumns is how many of a table's first columns have statistics in its
-// manifest, beside its sort key. Every column has them in the segment's footer.
-const statsColumns = 64
+// So many of a table's first columns have statistics in its manifest, as do its sort key and
+// its last ones, where Pinot's schemas put times. Every column has them in the segment's footer.
+const (
+	firstDescribed = 64
+	lastDescribed  = 8
+)
 
 // stats describe one column of a segment, with its deleted rows.
 type stats struct {
@@ -27,7 +30,7 @@ type stats struct {
 // describedColumns returns the places of the columns that have stats.
 func (s *Schema) describedColumns() (places []int) {
 	for i := range s.Columns {
-		if i < statsColumns && !s.Columns[i].Type.IsNested() || slices.Contains(s.SortKey, i) {
+		if (i < firstDescribed || i >= len(s.Columns)-lastDescribed) && !s.Columns[i].Type.IsNested() || slices.Contains(s.SortKey, i) {
 			places = append(places, i)
 		}
 	}
