@@ -70,7 +70,7 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
         data:
           list-mode: lax
-          files: ["**/internal/{tablestats,topology,catalog,keyindex,segment,format,blob}/**", "!$test"]
+          files: ["**/internal/{tablestats,topology,consuming,catalog,keyindex,segment,format,blob}/**", "!$test"]
           deny: *upward
           allow:
             - github.com/spillway-db/spillway/internal/vector
@@ -93,6 +93,7 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
         planning:
@@ -120,6 +121,7 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
@@ -151,6 +153,7 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
@@ -184,6 +187,7 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
@@ -221,6 +225,7 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
@@ -262,6 +267,7 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
             - github.com/spillway-db/spillway/internal/plan
@@ -380,7 +386,7 @@ linters:
             - "!$test"
             - "!**/internal/{vector,types,memory,scratch,opstats,config,fault}/**"
             - "!**/internal/{expr,function,aggregate,scanfilter,rows,runs,spool}/**"
-            - "!**/internal/{tablestats,topology,catalog,keyindex,segment,format,blob}/**"
+            - "!**/internal/{tablestats,topology,consuming,catalog,keyindex,segment,format,blob}/**"
             - "!**/internal/{plan,bind,optimize,sql}/**"
             - "!**/internal/{exec,physical}/**"
             - "!**/internal/{rpc,session,auth,result}/**"

@@ -20,6 +20,9 @@ type Change struct {
 	// Added and Deleted count rows.
 	Added, Deleted int64
 
+	// Origin, if set, marks the segments that are written.
+	Origin *Origin
+
 	name string // The table's, for errors.
 	base *Table
 	mem  *memory.Account

@@ -58,6 +58,13 @@ type Segment struct {
 	Columns   []idRun `json:"columns"`       // The IDs of the file's columns, in its order.
 	Stats     []stats `json:"stats"`
 	Deletes   Deletes `json:"deletes,omitzero"`
+	Origin    *Origin `json:"origin,omitzero"`
+}
+
+// Origin says which seal of which partition of a stream wrote a segment.
+type Origin struct {
+	Partition int   `json:"partition"`
+	Commit    int64 `json:"commit"` // From 1.
 }
 
 // Deletes is one version of a segment's deleted rows. Version zero has none.

@@ -119,7 +119,7 @@ func (c *Change) startSegment() error {
 	if err != nil {
 		return err
 	}
-	s := &openSegment{Segment: Segment{File: name, Columns: runsOf(c.base.schema.Columns)}, file: file, buffered: bufio.NewWriterSize(file, writeBuffer)}
+	s := &openSegment{Segment: Segment{File: name, Origin: c.Origin, Columns: runsOf(c.base.schema.Columns)}, file: file, buffered: bufio.NewWriterSize(file, writeBuffer)}
 	c.open, s.totals = s, make([]total, len(c.base.schema.describedColumns()))
 	s.writer, err = parquet.NewWriter(s.buffered, c.base.schema.Fields(), c.mem, 0)
 	return err
