@@ -55,8 +55,9 @@ type Config struct {
 	SpillQueryBytes   int64
 	SpillProcessBytes int64
 
-	S3      S3
-	Serving Serving
+	S3         S3
+	Serving    Serving
+	Statistics Statistics
 
 	// These force rare paths, for tests.
 	SpillAlways     bool
@@ -160,19 +161,21 @@ var serving = map[string]func(text string) error{
 	"pinot.broker.multistage.use.stream.stats.reporting": checkBool,
 	"pinot.broker.mse.stream.stats":                      checkBool,
 	"pinot.broker.mse.stream.stats.drain.ms":             checkCount(0),
-	"pinot.broker.stats.enabled":                         checkBool,
 }
 
 // IsSetting reports whether key names one of the operator's settings.
-func IsSetting(key string) bool { return settings[key] != nil || serving[key] != nil }
+func IsSetting(key string) bool {
+	return settings[key] != nil || strings.HasPrefix(key, StatsPrefix) || serving[key] != nil
+}
 
 // Set changes one setting.
 func (c *Config) Set(key, value string) error {
 	var err error
-	switch key = strings.TrimSpace(key); {
+	key = strings.TrimSpace(key)
+	switch forProvider := c.Statistics.keep(key, value); {
 	case settings[key] != nil:
 		err = settings[key](c, strings.TrimSpace(value))
-	case c.Serving.setAccess(key, value):
+	case forProvider, c.Serving.setAccess(key, value):
 	case serving[key] != nil:
 		err = serving[key](value)
 		c.Ignored = append(c.Ignored, key)
