@@ -70,7 +70,7 @@ linters:
             - github.com/spillway-db/spillway/internal/spool
         data:
           list-mode: lax
-          files: ["**/internal/{tablestats,topology,consuming,catalog,keyindex,segment,format,blob}/**", "!$test"]
+          files: ["**/internal/{tablestats,topology,consuming,catalog,keyindex,timeline,upsert,segment,format,blob}/**", "!$test"]
           deny: *upward
           allow:
             - github.com/spillway-db/spillway/internal/vector
@@ -93,6 +93,8 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/timeline
+            - github.com/spillway-db/spillway/internal/upsert
             - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
@@ -121,6 +123,8 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/timeline
+            - github.com/spillway-db/spillway/internal/upsert
             - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
@@ -153,6 +157,8 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/timeline
+            - github.com/spillway-db/spillway/internal/upsert
             - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
@@ -187,6 +193,8 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/timeline
+            - github.com/spillway-db/spillway/internal/upsert
             - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
@@ -225,6 +233,8 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/timeline
+            - github.com/spillway-db/spillway/internal/upsert
             - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
@@ -267,6 +277,8 @@ linters:
             - github.com/spillway-db/spillway/internal/format
             - github.com/spillway-db/spillway/internal/blob
             - github.com/spillway-db/spillway/internal/keyindex
+            - github.com/spillway-db/spillway/internal/timeline
+            - github.com/spillway-db/spillway/internal/upsert
             - github.com/spillway-db/spillway/internal/consuming
             - github.com/spillway-db/spillway/internal/topology
             - github.com/spillway-db/spillway/internal/tablestats
@@ -386,7 +398,7 @@ linters:
             - "!$test"
             - "!**/internal/{vector,types,memory,scratch,opstats,config,fault}/**"
             - "!**/internal/{expr,function,aggregate,scanfilter,rows,runs,spool}/**"
-            - "!**/internal/{tablestats,topology,consuming,catalog,keyindex,segment,format,blob}/**"
+            - "!**/internal/{tablestats,topology,consuming,catalog,keyindex,timeline,upsert,segment,format,blob}/**"
             - "!**/internal/{plan,bind,optimize,sql}/**"
             - "!**/internal/{exec,physical}/**"
             - "!**/internal/{rpc,session,auth,result}/**"

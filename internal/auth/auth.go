@@ -48,7 +48,8 @@ func (u *User) Name() string {
 // Sees reports whether a table of that name is among the user's, whether or not there is one.
 func (u *User) Sees(table string) bool {
 	table = strings.ToLower(table)
-	return u == nil || (u.tables == nil || slices.Contains(u.tables, table)) && !slices.Contains(u.excluded, table)
+	raw := strings.TrimSuffix(strings.TrimSuffix(table, "_realtime"), "_offline") // To exclude a table is to exclude its sides.
+	return u == nil || (u.tables == nil || slices.Contains(u.tables, table)) && !slices.Contains(u.excluded, table) && !slices.Contains(u.excluded, raw)
 }
 
 // Unrestricted reports whether the user may do anything to any table.

@@ -55,6 +55,7 @@ type Relation struct {
 	Table       format.Table
 	Stats       tablestats.Table // Of Table; may be nil.
 	ViewSQL     string
+	ViewQuery   *sql.Query   // Stands for ViewSQL, if set.
 	ViewColumns []string     // New names for the view's first columns.
 	ViewEnv     function.Env // The dialect that the view was written in.
 }

@@ -153,7 +153,7 @@ func (f *frame) view(view Relation, pos int) relation {
 }
 
 func (f *frame) viewQuery(view Relation) relation {
-	if f.parsed[view.ViewSQL] == nil {
+	if view.ViewQuery == nil && f.parsed[view.ViewSQL] == nil {
 		parsed, err := sql.Parse(view.ViewSQL)
 		if err != nil {
 			f.fail(fault.NoPos, fault.CodeOf(err), "%v", err)
@@ -168,5 +168,5 @@ func (f *frame) viewQuery(view Relation) relation {
 	defer func() { f.env = outer }()
 	f.env, f.env.Now = view.ViewEnv, outer.Now
 	names := mapped(view.ViewColumns, func(name string) sql.Ident { return sql.Ident{Name: name} })
-	return f.renamed(f.query(f.parsed[view.ViewSQL]), view.Name, names)
+	return f.renamed(f.query(cmp.Or(view.ViewQuery, f.parsed[view.ViewSQL])), view.Name, names)
 }

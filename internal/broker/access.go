@@ -43,7 +43,9 @@ func (s *statement) authorize(parsed sql.Statement) error {
 	if s.session.ReadOnly {
 		return fault.New(fault.Denied, "permission denied: this request may only read; send statements that change anything by POST")
 	}
-	on := func(action auth.Action, name []sql.Ident) error { return user.Check(action, name[len(name)-1].Name) }
+	on := func(action auth.Action, name []sql.Ident) error {
+		return user.Check(action, s.names.snapshot.RawNameOf(name[len(name)-1].Name))
+	}
 	create := func(name []sql.Ident, replace bool) error {
 		if replace {
 			return cmp.Or(on(auth.Create, name), on(auth.Delete, name))

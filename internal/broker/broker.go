@@ -141,13 +141,14 @@ func (s *statement) start() (err error) {
 		return err
 	}
 	s.nameForClient()
-	s.names = resolver{snapshot: s.catalog.Snapshot(), user: s.session.User}
+	s.names = resolver{catalog: s.catalog, snapshot: s.catalog.Snapshot(), user: s.session.User}
 	s.cleanups = append(s.cleanups, s.names.snapshot.Close)
 	s.names.files = s.opener().Begin(s.ctx, s.opts.ScratchLimit)
 	s.cleanups = append(s.cleanups, func() { s.result.Warnings = append(s.result.Warnings, s.names.files.Close()...) })
 	if s.rehearsal {
 		return s.bindOnly(parsed)
 	}
+	s.names.firstValue = s.firstValue
 	return s.run(parsed)
 }
 
@@ -234,7 +235,7 @@ func (s *statement) env() function.Env {
 
 func (s *statement) bind(q *sql.Query) (*plan.Query, error) {
 	bound, err := bind.Query(q, runner{&s.names, s}, s.env())
-	s.result.Tables = s.names.used
+	s.result.Tables, s.result.Boundaries = s.names.used, s.names.boundaries
 	if s.names.err != nil {
 		return nil, s.names.err
 	}

@@ -22,8 +22,14 @@ func (s *statement) newName(parts []sql.Ident, ifNotExists bool) (name sql.Ident
 		return name, false, err
 	}
 	name.Name = strings.Clone(name.Name) // The catalog must not keep the statement's text alive.
-	_, exists := s.names.snapshot.Lookup(name.Name)
-	return name, !exists || !ifNotExists, nil
+	found, realtime := s.names.sides(name.Name)
+	if found == nil || ifNotExists {
+		return name, found == nil, nil
+	}
+	if realtime != nil || found.IsRealtime() || !strings.EqualFold(found.Name, name.Name) {
+		return name, false, fault.At(name.Pos, fault.Validation, "table %q already exists, and only the controller can give it a side or replace one", found.RawName())
+	}
+	return name, true, nil
 }
 
 func inTempSchema(name []sql.Ident) bool {
@@ -237,7 +243,15 @@ func (s *statement) drop(d *sql.Drop) error {
 	if err != nil {
 		return err
 	}
-	existed, err := s.catalog.Drop(name.Name, d.View)
+	found, realtime := s.names.sides(name.Name)
+	stored := name.Name
+	if found != nil {
+		stored = found.Name
+	}
+	existed, err := s.catalog.Drop(stored, d.View)
+	if err == nil && realtime != nil {
+		_, err = s.catalog.Drop(realtime.Name, d.View)
+	}
 	if !existed && !d.IfExists {
 		return s.names.missing(name, d.View)
 	}

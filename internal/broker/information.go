@@ -41,7 +41,7 @@ func (r *resolver) list(describe func(relation *catalog.Relation, add func(...an
 		return table
 	}
 	for _, name := range r.Names() {
-		relation, _ := r.snapshot.Lookup(name)
+		relation, _ := r.sides(name)
 		describe(relation, func(row ...any) { table.Add(append([]any{"spillway", "main", name}, row...)) })
 	}
 	return table

@@ -20,11 +20,11 @@ func (s *statement) target(parts []sql.Ident) (*catalog.Relation, *segment.Table
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := s.session.User.Check(auth.Read, name.Name); err != nil { // EXPLAIN comes here without leave to change it.
+	if err := s.session.User.Check(auth.Read, s.names.snapshot.RawNameOf(name.Name)); err != nil { // EXPLAIN comes here without leave to change it.
 		return nil, nil, fault.Locate(err, name.Pos)
 	}
-	table, ok := s.names.snapshot.Lookup(name.Name)
-	if !ok {
+	table, _ := s.names.sides(name.Name)
+	if table == nil {
 		return nil, nil, s.names.missing(name, false)
 	}
 	if table.View != nil {

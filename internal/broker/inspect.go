@@ -36,6 +36,9 @@ func (s *statement) explain(e *sql.Explain) error {
 		}
 		lines = result.PlanLines(tree, false)
 	}
+	for _, boundary := range s.result.Boundaries {
+		lines = append(lines, boundary.String())
+	}
 	if pinotExplain.MatchString(s.text[e.Pos():]) {
 		s.result.SetText([]string{"SQL", "PLAN"}, [][]string{{s.text, "Execution Plan\n" + strings.Join(lines, "\n") + "\n"}})
 		return nil
@@ -102,7 +105,7 @@ func (s *statement) notNullColumns(q *sql.Query) map[string]bool {
 		return nil
 	}
 	notNull := map[string]bool{}
-	if table, ok := s.names.snapshot.Lookup(from.Name[len(from.Name)-1].Name); ok {
+	if table, _ := s.names.sides(from.Name[len(from.Name)-1].Name); table != nil {
 		for _, c := range table.Columns {
 			notNull[c.Name] = c.NotNull
 		}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/format/files"
 	"github.com/spillway-db/spillway/internal/function"
+	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
@@ -28,6 +30,12 @@ type resolver struct {
 
 	changed   bind.Relation // What changedTable stands for.
 	typesOnly bool          // No rows will be read.
+
+	// For hybrid tables. With no firstValue they are not split.
+	catalog    *catalog.Catalog
+	firstValue func(*sql.Query) (types.Value, error)
+	hybrids    map[*catalog.Relation]bind.Relation
+	boundaries []result.TimeBoundary
 }
 
 func (r *resolver) Lookup(name string) (bind.Relation, bool) {
@@ -35,13 +43,24 @@ func (r *resolver) Lookup(name string) (bind.Relation, bool) {
 		r.used = append(r.used, r.changed.Name)
 		return r.changed, true
 	}
-	found, ok := r.snapshot.Lookup(name)
-	if r.hidden = r.user.Check(auth.Read, name); !ok || r.hidden != nil || !r.user.Sees(found.Name) {
+	found, realtime := r.sides(name)
+	if stored, ok := strings.CutPrefix(name, oneSide); ok {
+		found, _ = r.snapshot.Lookup(stored)
+	}
+	if found != nil {
+		name = found.RawName()
+	}
+	if r.hidden = r.user.Check(auth.Read, name); found == nil || r.hidden != nil {
 		table := r.information(name)
 		return bind.Relation{Name: name, Table: table}, table != nil
 	}
-	if !slices.Contains(r.used, found.Name) {
-		r.used = append(r.used, found.Name)
+	if !slices.Contains(r.used, name) {
+		r.used = append(r.used, name)
+	}
+	if realtime != nil {
+		view, err := r.hybrid(found, realtime)
+		r.err = cmp.Or(err, r.err)
+		return view, err == nil
 	}
 	if found.View != nil {
 		return bind.Relation{Name: found.Name, ViewSQL: found.View.SQL, ViewColumns: found.View.Columns, ViewEnv: envOf(found.View.Dialect)}, true
@@ -66,7 +85,7 @@ func (r *resolver) hasUsed(name string) bool {
 }
 
 func (r *resolver) Names() []string {
-	return slices.DeleteFunc(r.snapshot.Names(), func(name string) bool { return !r.user.Sees(name) })
+	return slices.DeleteFunc(r.snapshot.RawNames(), func(name string) bool { return !r.user.Sees(name) })
 }
 
 func (r *resolver) OpenFiles(reader string, patterns []string, options map[string]types.Value) (format.Table, error) {

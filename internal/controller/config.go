@@ -5,15 +5,15 @@ import (
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/catalog"
-	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format/parquet"
 	"github.com/spillway-db/spillway/internal/segment"
 )
 
 // tableConfig is a Pinot table config.
 type tableConfig struct {
-	name string // Without its type.
-	root node
+	name     string // Without its type.
+	realtime bool
+	root     node
 }
 
 const (
@@ -100,12 +100,6 @@ func judgeTasks(tasks node) {
 	}
 }
 
-// The suffixes that give a table's type.
-const (
-	offline  = "_OFFLINE"
-	realtime = "_REALTIME"
-)
-
 // tableName reads the name of a schema or a table, less the name of the one database.
 func tableName(n node) string {
 	name := strings.TrimPrefix(n.name(), "default.")
@@ -119,11 +113,10 @@ func parseConfig(text []byte, report *Report) (*tableConfig, error) {
 		return nil, err
 	}
 	name, kind := root.get("tableName"), root.get("tableType")
-	c := &tableConfig{name: strings.TrimSuffix(tableName(name), offline), root: root}
-	if strings.EqualFold(kind.text(), "REALTIME") || strings.HasSuffix(c.name, realtime) {
-		kind.fail(fault.Unsupported, "REALTIME is not supported: %s", noStreams)
-	}
-	kind.require(strings.EqualFold(kind.text(), "OFFLINE"), "must be OFFLINE")
+	c := &tableConfig{realtime: strings.EqualFold(kind.text(), "REALTIME"), root: root}
+	kind.require(c.realtime || strings.EqualFold(kind.text(), "OFFLINE"), "must be OFFLINE or REALTIME")
+	c.name = strings.TrimSuffix(tableName(name), "_"+c.side().Type)
+	name.require(catalog.RawName(c.name) == c.name && c.name != "", "may end with no type but _%s", c.side().Type)
 	configRules.judge(root)
 	return c, root.err
 }
@@ -132,7 +125,7 @@ func parseConfig(text []byte, report *Report) (*tableConfig, error) {
 func configOf(table *catalog.Relation) (*tableConfig, error) {
 	if table.PinotConfig != "" {
 		root, err := readDocument("stored table config", []byte(table.PinotConfig), newReport())
-		return &tableConfig{name: table.Name, root: root}, err
+		return &tableConfig{name: table.RawName(), realtime: table.IsRealtime(), root: root}, err
 	}
 	sorted, bloom := []any{}, []any{}
 	for _, place := range table.SortKey {
@@ -151,7 +144,7 @@ func configOf(table *catalog.Relation) (*tableConfig, error) {
 
 func (c *tableConfig) encode() []byte {
 	document := c.root.object()
-	document["tableName"], document["tableType"] = c.name+offline, "OFFLINE"
+	document["tableName"], document["tableType"] = c.side().String(), c.side().Type
 	return encode(document)
 }
 

@@ -19,7 +19,6 @@ import (
 
 	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/catalog"
-	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/session"
 	"github.com/spillway-db/spillway/internal/sql"
@@ -52,17 +51,6 @@ func conflict(format string, args ...any) error {
 	return invalid("%w: %s", ErrConflict, fmt.Sprintf(format, args...))
 }
 
-// relations returns the tables and views. Their rows cannot be read, as no snapshot keeps them.
-func (c *Controller) relations() (all []*catalog.Relation) {
-	snapshot := c.catalog.Snapshot()
-	defer snapshot.Close()
-	for _, name := range snapshot.Names() {
-		r, _ := snapshot.Lookup(name)
-		all = append(all, r)
-	}
-	return all
-}
-
 // lookup returns the table or view of that name, or nil.
 func (c *Controller) lookup(name string) *catalog.Relation {
 	snapshot := c.catalog.Snapshot()
@@ -71,34 +59,13 @@ func (c *Controller) lookup(name string) *catalog.Relation {
 	return r
 }
 
-// Untyped returns the name of the table that a name stands for, which may have its type after it.
-func (c *Controller) Untyped(name string) string {
-	if c.lookup(name) != nil {
-		return name
-	}
-	return strings.TrimSuffix(strings.TrimPrefix(name, "default."), offline)
-}
-
-// table returns the table on which a user wants to act. It may be damaged.
-func (c *Controller) table(user *auth.User, action auth.Action, name string) (*catalog.Relation, error) {
-	name = c.Untyped(name)
-	if err := user.Check(action, name); err != nil {
-		return nil, err
-	}
-	if table := c.lookup(name); table != nil && table.View == nil {
-		return table, nil
-	}
-	known, _ := c.Tables(user, false)
-	return nil, fault.New(fault.NoTable, "table %.200q does not exist%s", name, fault.DidYouMean(name, known))
-}
-
 // described returns a table with its schema and config.
 func (c *Controller) described(user *auth.User, action auth.Action, name string) (*catalog.Relation, *schema, *tableConfig, error) {
 	table, err := c.table(user, action, name)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	s, err := c.schemaNamed(table.Name, table)
+	s, err := c.schemaNamed(table.RawName(), table)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -111,10 +78,12 @@ func (c *Controller) Tables(user *auth.User, views bool) ([]string, error) {
 	if err := user.Check(auth.Read, ""); err != nil {
 		return nil, err
 	}
+	snapshot := c.catalog.Snapshot()
+	defer snapshot.Close()
 	names := []string{}
-	for _, r := range c.relations() {
-		if user.Sees(r.Name) && (views || r.View == nil) {
-			names = append(names, r.Name)
+	for _, name := range snapshot.RawNames() {
+		if r, ok := snapshot.Lookup(name); user.Sees(name) && (views || !ok || r.View == nil) {
+			names = append(names, name)
 		}
 	}
 	return names, nil

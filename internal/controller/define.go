@@ -22,9 +22,10 @@ const (
 
 var actionOf = [...]auth.Action{Validate: auth.Read, Add: auth.Create, Update: auth.Update, Overwrite: auth.Create}
 
+// tableNamed returns the table of a raw name, the offline one if there are two, or nil.
 func (c *Controller) tableNamed(name string) *catalog.Relation {
-	if r := c.lookup(name); r != nil && r.View == nil {
-		return r
+	if tables := c.tablesNamed(name); len(tables) > 0 {
+		return tables[0]
 	}
 	return nil
 }
@@ -103,28 +104,43 @@ func (c *Controller) putSchema(user *auth.User, intent Intent, s *schema, report
 	if table == nil {
 		return c.catalog.PutPinotSchema(record)
 	}
-	if _, err := table.Open(); err != nil {
-		return err
+	tables := c.tablesNamed(s.name)
+	changes := make([]catalog.Redefinition, len(tables))
+	for i, table := range tables {
+		var err error
+		if changes[i], err = s.redefine(table, report); err != nil {
+			return err
+		}
 	}
-	columns, err := s.extend(table)
-	if err != nil {
-		return err
+	changes[0].PinotSchema = &record
+	for i, table := range tables { // Should the second fail, sending the schema again mends that.
+		if err := c.catalog.Redefine(table, changes[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// redefine returns a table's definition with the columns that s adds.
+func (s *schema) redefine(table *catalog.Relation, report *Report) (to catalog.Redefinition, err error) {
+	if _, err := table.Open(); err != nil {
+		return to, err
+	}
+	to = catalog.Redefinition{Schema: table.Schema, PinotConfig: table.PinotConfig}
+	if to.Columns, err = s.extend(table); err != nil {
+		return to, err
 	}
 	config, err := configOf(table)
 	if err != nil {
-		return err
+		return to, err
 	}
-	if _, err := newPipeline(s, config); err != nil {
-		return err
-	}
-	for _, added := range columns[len(table.Columns):] {
+	for _, added := range to.Columns[len(table.Columns):] {
 		if len(table.Segments()) > 0 {
 			report.warn("the rows that the table has are NULL in the new column %q; UPDATE can fill it", added.Name)
 		}
 	}
-	to := catalog.Redefinition{Schema: table.Schema, PinotConfig: table.PinotConfig, PinotSchema: &record}
-	to.Columns = columns
-	return c.catalog.Redefine(table, to)
+	_, err = newPipeline(s, config)
+	return to, err
 }
 
 // DeleteSchema removes a schema that no table has.
@@ -153,36 +169,46 @@ func (c *Controller) Table(user *auth.User, name string) (schema, config []byte,
 }
 
 // PutTable checks a table config, or makes or changes its table. It returns the config
-// as it is stored, and the table's name, which for an Update must be the one that is given.
-func (c *Controller) PutTable(user *auth.User, intent Intent, name string, text []byte) (_ string, stored []byte, _ *Report, _ error) {
+// as it is stored, and the table, which for an Update must be the one that is named.
+func (c *Controller) PutTable(user *auth.User, intent Intent, name string, text []byte) (_ Side, stored []byte, _ *Report, _ error) {
 	report := newReport()
 	config, err := parseConfig(text, report)
 	if err != nil {
-		return "", nil, nil, err
+		return Side{}, nil, nil, err
 	}
-	if intent == Update && !strings.EqualFold(c.Untyped(name), config.name) {
-		return "", nil, nil, invalid("the config is that of table %q, not %.200q", config.name, name)
+	if intent == Update && !strings.EqualFold(strings.TrimSuffix(strings.TrimPrefix(name, "default."), "_"+config.side().Type), config.name) {
+		return Side{}, nil, nil, invalid("the config is that of table %q, not %.200q", config.name, name)
 	}
 	if err := user.Check(actionOf[intent], config.name); err != nil {
-		return "", nil, nil, err
+		return Side{}, nil, nil, err
 	}
-	return config.name, config.encode(), report, c.putTable(intent, config)
+	return config.side(), config.encode(), report, c.putTable(intent, config)
 }
 
 func (c *Controller) putTable(intent Intent, config *tableConfig) error {
 	c.defining.Lock()
 	defer c.defining.Unlock()
-	table := c.tableNamed(config.name)
-	if taken := c.lookup(config.name); intent == Add && taken != nil {
-		return conflict("%s %q already exists", catalog.Kind(taken.View != nil), taken.Name)
+	stored := config.side().Stored()
+	table := c.lookup(stored)
+	if view := c.lookup(config.name); view != nil && view.View != nil {
+		table = view
+	}
+	if intent == Add && table != nil {
+		return conflict("%s %q already exists", catalog.Kind(table.View != nil), table.Name)
+	}
+	if table != nil && (table.View != nil || table.IsRealtime() != config.realtime) {
+		table = nil
 	}
 	if intent == Update && table == nil {
-		return fault.New(fault.NoTable, "table %q does not exist", config.name)
+		return fault.New(fault.NoTable, "table %q does not exist", stored)
 	}
-	s, err := c.schemaNamed(config.name, table)
+	s, err := c.schemaNamed(config.name, cmp.Or(table, c.tableNamed(config.name)))
 	if fault.CodeOf(err) == fault.NoTable {
 		return invalid("%w; a table needs a schema of its own name, so POST that to /schemas first", err)
 	} else if err != nil {
+		return err
+	}
+	if err := c.checkHybrid(config, s); err != nil {
 		return err
 	}
 	layout, err := config.layout(s)
@@ -192,7 +218,7 @@ func (c *Controller) putTable(intent Intent, config *tableConfig) error {
 	case intent == Update:
 		return c.catalog.Redefine(table, catalog.Redefinition{Schema: layout, PinotConfig: string(config.encode())})
 	}
-	w, err := c.catalog.CreateTable(catalog.Creation{Name: config.name, PinotConfig: string(config.encode())}, layout)
+	w, err := c.catalog.CreateTable(catalog.Creation{Name: stored, PinotConfig: string(config.encode())}, layout)
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,9 @@ func (c *Controller) NewIngestion(user *auth.User, name, batchConfig string) (*I
 	if err != nil {
 		return nil, err
 	}
+	if table.IsRealtime() {
+		return nil, invalid("table %q is REALTIME, and only an OFFLINE table takes files", table.RawName())
+	}
 	// The session has no user, who would need to be allowed to read. Its files are still confined.
 	g := &Ingestion{Report: newReport(), Table: table.Name, controller: c, session: session.Remote("controller", nil)}
 	if g.input, err = parseBatchConfig(batchConfig, g.Report); err != nil {

@@ -171,7 +171,7 @@ func (f *field) describes(column catalog.Column) bool {
 // schemaOf returns the schema of a table as it is now, with a field for each column in
 // order. SQL may have made or altered the table, so stored, which may be nil, counts only where it fits.
 func schemaOf(table *catalog.Relation, stored *schema) *schema {
-	s := &schema{name: table.Name}
+	s := &schema{name: table.RawName()}
 	described := map[string]field{}
 	if stored != nil {
 		s.document = maps.Clone(stored.document)

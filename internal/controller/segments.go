@@ -48,7 +48,7 @@ func (c *Controller) SegmentMetadata(user *auth.User, tableName, name string) (m
 	}
 	metadata := map[string]string{
 		"segment.name":          name,
-		"segment.table.name":    table.Name,
+		"segment.table.name":    table.RawName(),
 		"segment.total.docs":    strconv.FormatInt(s.Live(), 10),
 		"segment.deleted.docs":  strconv.FormatInt(s.Deletes.Rows, 10),
 		"segment.size.in.bytes": strconv.FormatInt(s.Bytes, 10),

@@ -188,6 +188,19 @@ func parseTimeFormat(text string) (f timeFormat, err error) {
 	return f, err
 }
 
+// TimeFormat is the format of a time column in a Pinot schema.
+type TimeFormat struct {
+	Unit    time.Duration    // Of a count since 1970...
+	Pattern *timefmt.Pattern // ...unless this is set.
+	Zone    timefmt.Zone
+}
+
+// ParseTimeFormat reads a format such as 1:DAYS:EPOCH or SIMPLE_DATE_FORMAT|yyyyMMdd.
+func ParseTimeFormat(text string) (TimeFormat, error) {
+	f, err := parseTimeFormat(text)
+	return TimeFormat{f.unit, f.pattern.Pattern, f.pattern.zone}, err
+}
+
 type timeConversion struct {
 	in, out      timeFormat
 	bucket, unit time.Duration

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -89,6 +90,10 @@ func (p *Printer) appendOutcome() {
 	p.number("timeUsedMs", elapsed.Milliseconds())
 	p.number("timeUsedUs", elapsed.Microseconds())
 	p.put(`,"requestId":"` + strconv.FormatUint(r.ID, 10) + `","brokerId":"` + BrokerID + `","tablesQueried":` + quoteAll(r.Tables))
+	if len(r.Boundaries) > 0 {
+		boundaries, _ := json.Marshal(r.Boundaries) // They hold nothing that JSON cannot.
+		p.put(`,"timeBoundaries":` + string(boundaries))
+	}
 	if p.put(`,"clientRequestId":`); r.ClientID == "" {
 		p.put("null")
 	} else {

@@ -59,6 +59,8 @@ type Result struct {
 	Tables  []string      // The tables and views that the statement named.
 	Prose   bool          // The rows are lines for people to read, as a plan's are.
 
+	Boundaries []TimeBoundary // Of the hybrid tables that it read.
+
 	ClientID string // The name that the client gave the statement, if any.
 
 	// Affected is how many rows the statement wrote or changed. It is nil for other statements.

@@ -39,12 +39,18 @@ func (a *routes) brokers(r *http.Request) []instance {
 }
 
 // brokersByTable lists the views too, because a client will not query a name that is missing.
-func (a *routes) brokersByTable(suffix string) handler {
+func (a *routes) brokersByTable(typed bool) handler {
 	return func(r *http.Request, user *auth.User) (any, error) {
 		names, err := a.Controller.Tables(user, true)
 		byTable, brokers := map[string][]instance{}, a.brokers(r)
 		for _, name := range names {
-			byTable[name+suffix] = brokers
+			if !typed {
+				byTable[name] = brokers
+				continue
+			}
+			for _, kind := range a.Controller.Types(name) {
+				byTable[name+"_"+kind] = brokers
+			}
 		}
 		return byTable, err
 	}

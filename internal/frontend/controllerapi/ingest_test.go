@@ -33,8 +33,6 @@ func TestPinotExamples(t *testing.T) {
 		`[["2014-01-01 00:00:00.0",true,289,241,4283],["2014-01-02 00:00:00.0",true,403,232,8952],["2014-01-03 00:00:00.0",true,409,260,8169]]`)
 	n.rows("SELECT count(*), sum(arrayLength(RandomAirports)) FROM airlineStats WHERE RandomAirports = 'SEA'", `[[530,14875]]`)
 
-	n.call("POST /tables", readFile(t, dir, "airlineStats_realtime_table_config.json")).want(400, "REALTIME is not supported")
-	n.call("POST /tables", readFile(t, dir, "upsertMeetupRsvp_realtime_table_config.json")).want(400, "REALTIME is not supported")
 	n.call("POST /schemas", readFile(t, dir, "upsertMeetupRsvp_schema.json")).want(400, `the transform of column "location": unknown function`)
 }
 

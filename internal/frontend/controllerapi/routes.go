@@ -64,8 +64,8 @@ func New(o Options) http.Handler {
 		"POST /ingestFromFile": a.ingestFromFile,
 		"POST /ingestFromURI":  a.ingestFromURI,
 
-		"GET /v2/brokers/tables":           a.brokersByTable(""),
-		"GET /tables/livebrokers":          a.brokersByTable(offlineSuffix),
+		"GET /v2/brokers/tables":           a.brokersByTable(false),
+		"GET /tables/livebrokers":          a.brokersByTable(true),
 		"GET /v2/brokers/tables/{name}":    a.brokersOfTable,
 		"GET /v2/brokers/tenants/{tenant}": a.brokersOfTenant,
 		"GET /queries":                     a.runningQueries,
@@ -126,25 +126,20 @@ func done(format string, args ...any) status { return status{Status: fmt.Sprintf
 
 func (s status) with(report *controller.Report) status { return status{s.Status, report} }
 
-const offlineSuffix = "_OFFLINE"
-
-// wantsOffline reports whether a request's type includes the only kind of table that there is.
-func wantsOffline(r *http.Request) (bool, error) {
-	switch kind := strings.ToLower(r.URL.Query().Get("type")); kind {
-	case "", "offline":
-		return true, nil
-	case "realtime":
-		return false, nil
-	default:
-		return false, fault.New(fault.Validation, "type must be offline or realtime, not %.100q", kind)
+// wantedType returns the type of table that a request asks for, or "" for either.
+func wantedType(r *http.Request) (string, error) {
+	kind := r.URL.Query().Get("type")
+	if wanted := strings.ToUpper(kind); wanted == "" || wanted == controller.Offline || wanted == controller.Realtime {
+		return wanted, nil
 	}
+	return "", fault.New(fault.Validation, "type must be offline or realtime, not %.100q", kind)
 }
 
-// offlineName returns the name of the table that a request is about.
-func offlineName(r *http.Request) (string, error) {
-	offline, err := wantsOffline(r)
-	if err == nil && !offline {
-		err = fault.New(fault.NoTable, "there are no realtime tables")
+// sides returns the tables that a request is about: one, or both sides of a hybrid table.
+func (a *routes) sides(r *http.Request, user *auth.User, action auth.Action) ([]controller.Side, error) {
+	wanted, err := wantedType(r)
+	if err != nil {
+		return nil, err
 	}
-	return r.PathValue("name"), err
+	return a.Controller.Sides(user, action, r.PathValue("name"), wanted)
 }

@@ -44,20 +44,20 @@ func (a *routes) listTables(r *http.Request, user *auth.User) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	offline, err := wantsOffline(r)
-	if !offline {
-		names = names[:0]
-	}
+	wanted, err := wantedType(r)
+	names = slices.DeleteFunc(names, func(name string) bool { return wanted != "" && !slices.Contains(a.Controller.Types(name), wanted) })
 	return map[string]any{"tables": names}, err
 }
 
 func (a *routes) getTable(r *http.Request, user *auth.User) (any, error) {
-	name, err := offlineName(r)
-	if err != nil {
-		return nil, err
+	sides, err := a.sides(r, user, auth.Read)
+	configs := map[string]json.RawMessage{}
+	for _, side := range sides {
+		if _, configs[side.Type], err = a.Controller.Table(user, side.Stored()); err != nil {
+			break
+		}
 	}
-	_, config, err := a.Controller.Table(user, name)
-	return map[string]json.RawMessage{"OFFLINE": config}, err
+	return configs, err
 }
 
 func (a *routes) getTableSchema(r *http.Request, user *auth.User) (any, error) {
@@ -67,44 +67,60 @@ func (a *routes) getTableSchema(r *http.Request, user *auth.User) (any, error) {
 
 func (a *routes) putTable(intent controller.Intent) handler {
 	return a.withDocument(func(r *http.Request, user *auth.User, text []byte) (any, error) {
-		name, config, report, err := a.Controller.PutTable(user, intent, r.PathValue("name"), text)
+		side, config, report, err := a.Controller.PutTable(user, intent, r.PathValue("name"), text)
 		switch intent {
 		case controller.Validate:
+			configs := map[string]json.RawMessage{side.Type: config}
 			return struct {
 				status
-				Offline json.RawMessage `json:"OFFLINE"`
-			}{done("%s is valid", name).with(report), config}, err
+				Offline  json.RawMessage `json:"OFFLINE,omitzero"`
+				Realtime json.RawMessage `json:"REALTIME,omitzero"`
+			}{done("%s is valid", side.Name).with(report), configs[controller.Offline], configs[controller.Realtime]}, err
 		case controller.Update:
-			return done("Table config updated for %s", name).with(report), err
+			return done("Table config updated for %s", side.Name).with(report), err
 		}
-		return done("Table %s%s successfully added", name, offlineSuffix).with(report), err
+		return done("Table %s successfully added", side).with(report), err
 	})
 }
 
 func (a *routes) deleteTable(r *http.Request, user *auth.User) (any, error) {
-	name, err := offlineName(r)
-	if err == nil {
-		name, err = a.Controller.DeleteTable(user, name)
+	sides, err := a.sides(r, user, auth.Delete)
+	var deleted []string
+	for _, side := range sides {
+		if _, err = a.Controller.DeleteTable(user, side.Stored()); err != nil {
+			break
+		}
+		deleted = append(deleted, side.String())
 	}
-	return done("Tables: [%s%s] deleted", name, offlineSuffix), err
+	return done("Tables: [%s] deleted", strings.Join(deleted, ", ")), err
 }
 
 func (a *routes) listSegments(r *http.Request, user *auth.User) (any, error) {
-	name, err := offlineName(r)
-	if err != nil {
-		return nil, err
+	sides, err := a.sides(r, user, auth.Read)
+	var lists []map[string][]string
+	for _, side := range sides {
+		segments, err := a.Controller.Segments(user, side.Stored())
+		if err != nil {
+			return nil, err
+		}
+		lists = append(lists, map[string][]string{side.Type: segments})
 	}
-	segments, err := a.Controller.Segments(user, name)
-	return []map[string][]string{{"OFFLINE": segments}}, err
+	return lists, err
 }
 
-func (a *routes) segmentMetadata(r *http.Request, user *auth.User) (any, error) {
-	return a.Controller.SegmentMetadata(user, r.PathValue("name"), r.PathValue("segment"))
+func (a *routes) segmentMetadata(r *http.Request, user *auth.User) (metadata any, err error) {
+	sides, err := a.sides(r, user, auth.Read)
+	for _, side := range sides {
+		if metadata, err = a.Controller.SegmentMetadata(user, side.Stored(), r.PathValue("segment")); fault.CodeOf(err) != fault.NoTable {
+			break
+		}
+	}
+	return metadata, err
 }
 
 // deleteSegments empties a table only if the request has no parameter that might have been meant to choose some.
 func (a *routes) deleteSegments(r *http.Request, user *auth.User) (any, error) {
-	name, err := offlineName(r)
+	sides, err := a.sides(r, user, auth.Delete)
 	if err != nil {
 		return nil, err
 	}
@@ -124,6 +140,14 @@ func (a *routes) deleteSegments(r *http.Request, user *auth.User) (any, error) {
 	if one := r.PathValue("segment"); one != "" {
 		segments = []string{one}
 	}
-	deleted, err := a.Controller.DeleteSegments(r.Context(), user, name, segments)
+	if len(sides) > 1 && len(segments) == 0 {
+		return nil, fault.New(fault.Validation, "table %q is hybrid; type=offline or type=realtime says which side to empty", sides[0].Name)
+	}
+	var deleted int
+	for _, side := range sides {
+		if deleted, err = a.Controller.DeleteSegments(r.Context(), user, side.Stored(), segments); fault.CodeOf(err) != fault.NoTable {
+			break
+		}
+	}
 	return done("Segments deleted: %d", deleted), err
 }

@@ -154,7 +154,7 @@ func TestRefusedConfigs(t *testing.T) {
 	} {
 		n.call("POST /tables", configOf("t", member)).want(400, want)
 	}
-	n.call("POST /tables", `{"tableName":"t","tableType":"REALTIME"}`).want(400, "REALTIME is not supported")
+	n.call("POST /tables", `{"tableName":"t_REALTIME","tableType":"OFFLINE"}`).want(400, "no type but _OFFLINE")
 	n.call("POST /tables", `{"tableName":"t"}`).want(400, "/tableType must be OFFLINE")
 	n.call("GET /tables").is(`{"tables":[]}`)
 }

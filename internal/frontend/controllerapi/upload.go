@@ -172,7 +172,7 @@ func (a *routes) ingest(r *http.Request, user *auth.User, run func(*controller.I
 	return struct {
 		status
 		Rows int64 `json:"numRowsIngested"`
-	}{done("Successfully ingested file into table: %s%s", g.Table, offlineSuffix).with(g.Report), g.Rows}, nil
+	}{done("Successfully ingested file into table: %s_%s", g.Table, controller.Offline).with(g.Report), g.Rows}, nil
 }
 
 func (a *routes) ingestFromFile(r *http.Request, user *auth.User) (any, error) {

@@ -152,6 +152,22 @@ func javaField(letter byte, count int) field {
 	return f
 }
 
+// Sorts reports whether the texts of times sort as the times do, on one zone's clocks.
+func (p *Pattern) Sorts() bool {
+	order := []part{year, month, day, hour, minute, second, fraction}
+	next := 0
+	for _, f := range p.fields {
+		switch {
+		case f.part == literal, f.part == offset && next > 0:
+		case next < len(order) && f.part == order[next] && (f.width >= 2 || f.part == year || f.part == fraction):
+			next++
+		default:
+			return false
+		}
+	}
+	return next > 0
+}
+
 func (p *Pattern) addLiteral(text string) {
 	if text != "" {
 		p.fields = append(p.fields, field{part: literal, text: text})
