@@ -31,6 +31,7 @@ type Account struct {
 
 	children map[*Account]struct{}
 	lists    map[*Pages]struct{}
+	cached   []*Cached        // Pinned, once for each time.
 	blocks   map[*byte][]byte // By the first byte that the borrower was given.
 	held     int64            // Bytes in blocks, plus reserved.
 	reserved int64
@@ -131,7 +132,7 @@ func (a *Account) Unreserve(n int64) {
 	}
 }
 
-// Close frees the account's blocks, page lists and children. Calling it again is harmless.
+// Close frees the account's blocks, page lists and children, and unpins its cached entries. Calling it again is harmless.
 func (a *Account) Close() {
 	if a != nil {
 		defer a.lock()()
@@ -150,6 +151,10 @@ func (a *Account) close() {
 		a.freeBlock(block, true)
 	}
 	clear(a.blocks)
+	for _, entry := range a.cached {
+		a.grant.gov.unpinCached(entry)
+	}
+	a.cached = nil
 	a.unreserve(a.reserved)
 	a.held, a.chunk, a.small = 0, nil, [12][][]byte{}
 	delete(*a.siblings, a)

@@ -51,7 +51,8 @@ func (g *Governor) Admit(ctx context.Context, req Request) (*Grant, error) {
 	for ; ctx.Err() == nil; g.admitted.Wait() {
 		if size, ok := g.offer(req); ok && g.isNext(grant) {
 			grant.resize(size)
-			g.grants = append(g.grants, grant)
+			g.ticks++
+			g.grants, grant.tick = append(g.grants, grant), g.ticks
 			return grant, nil
 		}
 	}
@@ -108,5 +109,5 @@ type Load struct {
 func (g *Governor) Load() Load {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return Load{g.cfg.Pool, g.used, g.promised, len(g.grants), g.waiting()}
+	return Load{g.cfg.Pool, g.used - g.cache.size, g.promised, len(g.grants), g.waiting()}
 }

@@ -9,7 +9,8 @@
 //     room, and the governor writes it to scratch when anyone needs the room.
 //
 // That write is the only way anything spills. Nothing waits for memory while it
-// holds some: a request that cannot be met is refused at once.
+// holds some: a request that cannot be met is refused at once. Memory that no
+// query needs may hold Cached entries, which go before any page does.
 //
 // Blocks are mapped outside the Go heap and must hold no Go pointers. A slice
 // into a block is dead once the block is freed or unpinned. Under the race and
@@ -17,6 +18,7 @@
 package memory
 
 import (
+	"math"
 	"slices"
 	"sync"
 )
@@ -48,19 +50,21 @@ type Governor struct {
 	mu       sync.Mutex // Guards all grants, accounts and pages too.
 	changed  sync.Cond  // A page's transfer ended.
 	blocks   allocator
-	used     int64          // Bytes lent, pinned or not.
-	promised int64          // The sum over grants of their size, or what they have pinned if that is more.
+	used     int64          // Bytes lent or cached, pinned or not.
+	promised int64          // The sum over grants of their size, or what they have pinned if that is more, and the pinned cache.
 	byClass  [classes]int64 // The parts of promised.
 	heap     int64          // The part of used that is on the Go heap.
 	writing  int            // Pages on their way to disk.
 	grants   []*Grant
+	ticks    Tick
+	cache    cache
 	lines    map[bool][]*Grant // Small and large queries that await admission, first come first.
 	admitted sync.Cond         // Room for a grant may have appeared.
 }
 
 // NewGovernor returns a governor of cfg.Pool bytes.
 func NewGovernor(cfg Config) *Governor {
-	g := &Governor{cfg: cfg, lines: map[bool][]*Grant{}}
+	g := &Governor{cfg: cfg, lines: map[bool][]*Grant{}, cache: cache{entries: map[CacheKey]*Cached{}}}
 	g.changed.L, g.admitted.L = &g.mu, &g.mu
 	g.blocks.init(cfg.Pool)
 	return g
@@ -70,18 +74,20 @@ func NewGovernor(cfg Config) *Governor {
 func (g *Governor) Used() int64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.used
+	return g.used - g.cache.size
 }
 
 // Close returns all memory to the system. Every grant must be closed first.
 func (g *Governor) Close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	for g.evictCached(math.MaxUint64) {
+	}
 	g.blocks.close()
 }
 
-// makeRoom writes pages out until size more bytes fit both the pool and the
-// limit of the grant that asks. It drops the lock while it writes.
+// makeRoom empties the cache, and then writes pages out, until size more bytes fit both the
+// pool and the limit of the grant that asks. It drops the lock while it writes.
 func (g *Governor) makeRoom(asker *Account, size int64) error {
 	var failed []*Grant // Their disk is spent or broken.
 	var ownErr error
@@ -89,6 +95,9 @@ func (g *Governor) makeRoom(asker *Account, size int64) error {
 		overLimit := grant.used+size > grant.limit
 		if !overLimit && g.used+size <= g.cfg.Pool {
 			return nil
+		}
+		if !overLimit && g.evictCached(math.MaxUint64) {
+			continue
 		}
 		var victim *Grant
 		for _, other := range g.grants {

@@ -29,6 +29,7 @@ type Grant struct {
 	limit   int64
 	floor   int64
 	class   class
+	tick    Tick
 	scratch *scratch.Budget
 
 	size, pinned, used int64

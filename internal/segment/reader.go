@@ -70,16 +70,6 @@ func (r *reader) bounds(s *Segment, column int) types.Bounds {
 func (r *reader) open(index int) (err error) {
 	r.closeFile()
 	s := r.segments[index]
-	path := r.dir.join(s.File)
-	size, crc, err := fingerprint(path)
-	switch {
-	case err != nil:
-		return unreadable("segment", path, err)
-	case size != s.Bytes:
-		return damaged("segment", path, fmt.Sprintf("it has %d bytes, not %d", size, s.Bytes))
-	case crc != s.FooterCRC:
-		return damaged("segment", path, "its footer's checksum does not match")
-	}
 	spec := format.ScanSpec{BatchRows: r.spec.BatchRows}
 	for c, field := range r.spec.Fields {
 		if r.columns[c].inFile = -1; r.isRowID(field) {
@@ -104,10 +94,25 @@ func (r *reader) open(index int) (err error) {
 			return err
 		}
 	}
-	if r.file, err = parquet.OpenGroups(path, spec, r.mem, r.budget); err == nil {
+	if r.file, err = parquet.OpenGroups(s.File, func() (string, error) { return r.locate(s) }, spec, r.mem, r.budget); err == nil {
 		r.index = index
 	}
 	return err
+}
+
+// locate returns the path of a segment's file, having checked that it is the one that the manifest lists.
+func (r *reader) locate(s *Segment) (string, error) {
+	path := r.dir.join(s.File)
+	size, crc, err := fingerprint(path)
+	switch {
+	case err != nil:
+		return "", unreadable("segment", path, err)
+	case size != s.Bytes:
+		return "", damaged("segment", path, fmt.Sprintf("it has %d bytes, not %d", size, s.Bytes))
+	case crc != s.FooterCRC:
+		return "", damaged("segment", path, "its footer's checksum does not match")
+	}
+	return path, nil
 }
 
 // fingerprint returns a Parquet file's size, and the checksum of its footer and all that follows.

@@ -102,23 +102,40 @@ func (b *bloomBuilder) emit(file *Writer) meta.Extent {
 
 // bloomProbe holds the filter that a reader last needed.
 type bloomProbe struct {
-	file   *file
-	extent meta.Extent
-	buffer memory.Buffer[byte]
+	chunk  *storedChunk
+	entry  *memory.Cached      // If the filter lies in the cache...
+	buffer memory.Buffer[byte] // ...or else here.
 	blocks []bloomBlock
 }
 
-// lacks reports whether the filter at extent proves that its chunk has no such value.
-func (r *reader) lacks(extent meta.Extent, value types.Value) bool {
+func (r *reader) loadBloom(chunk *storedChunk) {
+	p, extent := &r.bloom, chunk.Bloom
+	size := memory.FloorPow2(extent.Size, bloomBlockBytes, maxBloomBytes) // The header is shorter than a block.
+	r.mem.ReleaseCached(p.entry)
+	if p.chunk, p.entry = chunk, chunk.filter.find(r.mem, int64(size)); p.entry != nil && p.entry.Value != nil {
+		p.blocks = p.entry.Value.([]bloomBlock)
+		return
+	}
+	stored := p.buffer.Resize(r.mem, size+4)
+	damage.ReadAt(r.handle, stored, extent.Offset+extent.Size-int64(size))
+	if crc32.ChecksumIEEE(stored[:size]) != binary.LittleEndian.Uint32(stored[size:]) {
+		damage.Fail("a bloom filter's checksum does not match")
+	}
+	if p.blocks = memory.As[bloomBlock](stored[:size]); p.entry == nil {
+		return
+	}
+	if kept := r.mem.AllocCached(p.entry, size); kept != nil {
+		copy(kept, stored)
+		p.entry.Value = memory.As[bloomBlock](kept)
+		r.mem.KeepCached(p.entry)
+	}
+}
+
+// lacks reports whether a chunk's filter proves that it has no such value.
+func (r *reader) lacks(chunk *storedChunk, value types.Value) bool {
 	p := &r.bloom
-	if p.file != r.file || p.extent != extent {
-		size := memory.FloorPow2(extent.Size, bloomBlockBytes, maxBloomBytes) // The header is shorter than a block.
-		stored := p.buffer.Resize(r.mem, size+4)
-		damage.ReadAt(r.handle, stored, extent.Offset+extent.Size-int64(size))
-		if crc32.ChecksumIEEE(stored[:size]) != binary.LittleEndian.Uint32(stored[size:]) {
-			damage.Fail("a bloom filter's checksum does not match")
-		}
-		p.file, p.extent, p.blocks = r.file, extent, memory.As[bloomBlock](stored[:size])
+	if p.chunk != chunk {
+		r.loadBloom(chunk)
 	}
 	hash := bloomHash(value.Type, value.Raw)
 	block := blockOf(p.blocks, hash)

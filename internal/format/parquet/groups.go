@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"sync"
+
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/memory"
@@ -10,25 +12,31 @@ import (
 // GroupReader reads chosen row groups of a file that Spillway wrote, and prunes them by their bloom filters too.
 type GroupReader struct {
 	format.Reader
-	scan *scan
+	scan   *scan
+	mem    *memory.Account
+	footer *memory.Cached
 }
 
-// OpenGroups reads a file's footer. The reader keeps about budget bytes in mem.
-func OpenGroups(path string, spec format.ScanSpec, mem *memory.Account, budget int64) (*GroupReader, error) {
-	t, err := Open([]string{path}, nil)
+// OpenGroups opens a file that never changes, and whose name no other has. Its footer, and the chunks and
+// filters that several queries read, stay in the governor's cache. locate returns its path, and is called only
+// when the file must be read. The reader keeps about budget bytes in mem.
+func OpenGroups(name string, locate func() (string, error), spec format.ScanSpec, mem *memory.Account, budget int64) (*GroupReader, error) {
+	locate = sync.OnceValues(locate)
+	stored, footer, err := openStored(name, locate, mem)
 	if err != nil {
 		return nil, err
 	}
-	pass, err := t.Scan(spec, mem)
-	if err != nil {
-		return nil, err
-	}
-	g := &GroupReader{scan: pass.(*scan)}
-	g.scan.ownBlooms = true
-	if g.Reader, err = pass.NewReader(mem, budget); err != nil {
-		return nil, err
-	}
-	return g, nil
+	g := &GroupReader{scan: stored.newScan(spec), mem: mem, footer: footer}
+	g.scan.stored, g.scan.locate = stored, locate
+	g.Reader, err = g.scan.NewReader(mem, budget)
+	return g, err
+}
+
+// Close implements format.Reader.
+func (g *GroupReader) Close() error {
+	g.mem.ReleaseCached(g.footer)
+	g.footer = nil
+	return g.Reader.Close()
 }
 
 // SeekGroup claims a row group, and returns how many rows come before it.

@@ -33,14 +33,20 @@ type scan struct {
 	spec format.ScanSpec
 	next atomic.Int64
 
-	ownBlooms bool // Its bloom filters have our checksums.
+	// Set for a GroupReader, whose file is ours: it can be cached, and its bloom filters have our checksums.
+	stored *storedFile
+	locate func() (string, error)
 }
 
 func (t *table) Scan(spec format.ScanSpec, _ *memory.Account) (format.Scan, error) {
+	return t.newScan(spec), nil
+}
+
+func (t *table) newScan(spec format.ScanSpec) *scan {
 	if spec.BatchRows <= 0 || spec.BatchRows > vector.MaxRows {
 		spec.BatchRows = vector.MaxRows
 	}
-	return &scan{table: t, spec: spec}, nil
+	return &scan{table: t, spec: spec}
 }
 
 func (s *scan) Morsels() int { return len(s.groups) }
@@ -83,13 +89,14 @@ type reader struct {
 	groupsAt *meta.Decoder
 	limit    int // Bytes of strings in a window.
 
-	columns []column
+	columns []column       // Nil until a row group is read.
 	chunks  [][]meta.Chunk // By column.
 	byLeaf  []*meta.Chunk  // Nil for a leaf that is not read.
 	varying []int          // The columns of strings and nested values.
 	weights []float64      // By column: the bytes of a row, as far as the footer tells.
 	weight  float64
 
+	group     int
 	file      *file
 	handle    blob.File
 	access    blob.Access
@@ -107,11 +114,6 @@ func (s *scan) NewReader(parent *memory.Account, budget int64) (format.Reader, e
 	leaves, rowBytes := 0, 0
 	for i, field := range s.spec.Fields {
 		n := s.first.columns[field]
-		if n.children != nil {
-			r.columns = append(r.columns, newNestedColumn(&r.workspace, n))
-		} else {
-			r.columns = append(r.columns, newFlatColumn(&r.workspace, n.typ))
-		}
 		chunks := make([]meta.Chunk, n.to-n.from)
 		if earlier := slices.Index(s.spec.Fields[:i], field); earlier >= 0 {
 			chunks = r.chunks[earlier]
@@ -142,14 +144,16 @@ func (r *reader) Claim() (morsel int, ok bool, err error) {
 		return 0, false, nil
 	}
 	g := &r.groups[morsel]
-	if r.place = (damage.Place{Path: g.file.Path}); len(r.columns) > 0 {
+	if r.group, r.place = morsel, (damage.Place{Path: g.file.Path}); len(r.chunks) > 0 {
 		r.openFile(g.file)
 		r.readChunks(g)
 	}
 	if r.spec.Skip != nil && r.spec.Skip(r.bounds) {
 		return morsel, true, nil
 	}
-	r.weight = 0
+	if r.weight = 0; r.columns == nil {
+		r.makeColumns()
+	}
 	for i, c := range r.columns {
 		c.open(g, r.node(i), r.chunks[i])
 	}
@@ -164,6 +168,21 @@ func (r *reader) Claim() (morsel int, ok bool, err error) {
 	return morsel, true, nil
 }
 
+func (r *reader) makeColumns() {
+	for _, field := range r.spec.Fields {
+		var c column
+		switch n := r.first.columns[field]; {
+		case n.children != nil:
+			c = newNestedColumn(&r.workspace, n)
+		case r.stored != nil:
+			c = &cachedColumn{flatColumn: newFlatColumn(&r.workspace, n.typ), reader: r}
+		default:
+			c = newFlatColumn(&r.workspace, n.typ)
+		}
+		r.columns = append(r.columns, c)
+	}
+}
+
 func (r *reader) node(column int) *node { return r.file.columns[r.spec.Fields[column]] }
 
 func (r *reader) openFile(f *file) {
@@ -171,9 +190,14 @@ func (r *reader) openFile(f *file) {
 		return
 	}
 	r.closeFile()
-	handle, err := f.Open(r.ctx, r.access)
-	damage.Check(err)
-	r.handle, r.source.File = handle, handle
+	if r.stored != nil {
+		r.handle = &lazyFile{locate: r.locate}
+	} else {
+		handle, err := f.Open(r.ctx, r.access)
+		damage.Check(err)
+		r.handle = handle
+	}
+	r.source.File = r.handle
 	r.file, r.byLeaf = f, make([]*meta.Chunk, len(f.schema.leaves))
 	for i, chunks := range r.chunks {
 		for k := range chunks {
@@ -190,6 +214,9 @@ func (r *reader) closeFile() {
 }
 
 func (r *reader) readChunks(g *rowGroup) {
+	if r.stored != nil && r.recallChunks() {
+		return
+	}
 	d := r.groupsAt
 	d.Open(r.handle, g.from, g.to)
 	d.RowGroup(len(r.byLeaf), func(leaf int) {
@@ -199,6 +226,9 @@ func (r *reader) readChunks(g *rowGroup) {
 			d.SkipChunk()
 		}
 	})
+	if r.stored != nil {
+		r.rememberChunks()
+	}
 }
 
 func (r *reader) bounds(column int) format.Bounds {
@@ -206,10 +236,15 @@ func (r *reader) bounds(column int) format.Bounds {
 	if n.children != nil {
 		return format.Bounds{}
 	}
-	chunk := &r.chunks[column][0]
-	b := r.file.trust.bounds(r.file.schema.leaves[n.from], &chunk.Statistics, chunk.Values)
-	if r.ownBlooms && chunk.Bloom.Size > 0 {
-		b.Lacks = func(value types.Value) bool { return value.Type.Equal(n.typ) && r.lacks(chunk.Bloom, value) }
+	if r.stored == nil {
+		chunk := &r.chunks[column][0]
+		return r.file.trust.bounds(r.file.schema.leaves[n.from], &chunk.Statistics, chunk.Values)
+	}
+	slot, _ := r.storedChunk(n.from)
+	chunk := slot.Load()
+	b := chunk.bounds
+	if chunk.Bloom.Size > 0 {
+		b.Lacks = func(value types.Value) bool { return value.Type.Equal(n.typ) && r.lacks(chunk, value) }
 	}
 	return b
 }

@@ -31,6 +31,7 @@ const maxThriftDepth = 32
 
 // Decoder reads Thrift's compact protocol from a range of a file.
 type Decoder struct {
+	size      int // Of buf, which the first Open makes.
 	file      io.ReaderAt
 	buf       []byte
 	pos       int
@@ -38,10 +39,13 @@ type Decoder struct {
 }
 
 // NewDecoder returns a decoder that reads size bytes at a time.
-func NewDecoder(size int) *Decoder { return &Decoder{buf: make([]byte, 0, size)} }
+func NewDecoder(size int) *Decoder { return &Decoder{size: size} }
 
 // Open moves to the bytes of file from offset up to end.
 func (d *Decoder) Open(file io.ReaderAt, offset, end int64) {
+	if d.buf == nil {
+		d.buf = make([]byte, 0, d.size)
+	}
 	d.file, d.buf, d.pos, d.next, d.end = file, d.buf[:0], 0, offset, end
 }
 
