@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -19,9 +20,10 @@ type duckConfig struct {
 	threads  int
 	memory   int64
 	spillDir string
+	database string // A directory for its file. Without one, it is in memory.
 }
 
-// openDuck opens a database in memory with one session, which sorts NULL as
+// openDuck opens a database with one session, which sorts NULL as
 // the largest value, as Spillway does, and never fetches an extension.
 func openDuck(config duckConfig) (*sql.DB, error) {
 	options := url.Values{
@@ -38,7 +40,11 @@ func openDuck(config duckConfig) (*sql.DB, error) {
 	if config.spillDir != "" {
 		options.Set("temp_directory", config.spillDir)
 	}
-	connector, err := duckdb.NewConnector("?"+options.Encode(), nil)
+	file := ""
+	if config.database != "" {
+		file = filepath.Join(config.database, "peer.duckdb")
+	}
+	connector, err := duckdb.NewConnector(file+"?"+options.Encode(), nil)
 	if err != nil {
 		return nil, fmt.Errorf("open DuckDB: %w", err)
 	}

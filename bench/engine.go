@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +18,11 @@ import (
 	"time"
 )
 
-const roomyMemory = "8GB"
+const (
+	roomyMemory = "8GB"
+	// defaultMemory leaves each engine the limit that it chooses itself.
+	defaultMemory = "default"
+)
 
 var errTimedOut = errors.New("timed out")
 
@@ -36,7 +41,7 @@ type driver struct {
 func (d *driver) register(flags *flag.FlagSet, timeout time.Duration) {
 	flags.StringVar(&d.spillway, "spillway", "", "Spillway's `binary` (default: built from the checkout)")
 	flags.IntVar(&d.threads, "threads", 2, "threads of each engine")
-	flags.StringVar(&d.memory, "memory", "", "memory limit, a `size` such as 128MB (default: the suite's, or "+roomyMemory+")")
+	flags.StringVar(&d.memory, "memory", "", "memory limit, a `size` such as 128MB, or "+defaultMemory+" for each engine's own (default: the suite's, or "+roomyMemory+")")
 	flags.IntVar(&d.openFiles, "open-files", 0, "limit on open files, as ulimit -n")
 	flags.DurationVar(&d.timeout, "timeout", timeout, "time allowed to each process")
 }
@@ -54,6 +59,14 @@ func (d *driver) open(cache string) (err error) {
 	}
 	d.work, err = os.MkdirTemp(cache, ".work-")
 	return err
+}
+
+// limit returns the bytes that Spillway's peak RSS may not pass.
+func (d *driver) limit() (int64, error) {
+	if d.memory == defaultMemory {
+		return math.MaxInt64, nil
+	}
+	return parseSize(d.memory)
 }
 
 func (d *driver) close() {
@@ -106,9 +119,12 @@ func (d *driver) execute(ctx context.Context, binary string, statements []string
 
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
+	if d.memory != defaultMemory {
+		options = append([]string{"--memory", d.memory}, options...)
+	}
 	launcher := exec.CommandContext(ctx, d.self, slices.Concat(
 		[]string{"launch", "--report", report, "--open-files", strconv.Itoa(d.openFiles), binary, "query"},
-		[]string{"--threads", strconv.Itoa(d.threads), "--memory", d.memory, "--spill-dir", spillDir, "-f", script},
+		[]string{"--threads", strconv.Itoa(d.threads), "--spill-dir", spillDir, "-f", script},
 		options)...)
 	var messages bytes.Buffer
 	launcher.Stdout, launcher.Stderr = output, &messages

@@ -18,6 +18,8 @@ const (
 	viewsFile   = "views.sql"
 	queriesFile = "queries.sql"
 	smallScale  = 0.01
+
+	generatorMemory = 6e9
 )
 
 func genCommand(ctx context.Context, args []string) error {
@@ -100,7 +102,7 @@ func (s suite) create(ctx context.Context, dir string, scale float64) error {
 		return err
 	}
 	defer os.RemoveAll(staging)
-	db, err := openDuck(duckConfig{spillDir: filepath.Join(staging, ".spill")})
+	db, err := openDuck(duckConfig{memory: generatorMemory, spillDir: filepath.Join(staging, ".spill")})
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (r *runner) runLoad(ctx context.Context, cache string, scale float64, noPee
 		return err
 	}
 	r.suite, r.memory = suite{name: loadSuite, scaled: true}, cmp.Or(r.memory, roomyMemory)
-	limit, err := parseSize(r.memory)
+	limit, err := r.limit()
 	if err != nil {
 		return err
 	}

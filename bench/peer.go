@@ -20,7 +20,8 @@ func peerCommand(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("query", flag.ContinueOnError)
 	var config duckConfig
 	flags.IntVar(&config.threads, "threads", 0, "number of threads")
-	memory := flags.String("memory", roomyMemory, "memory limit")
+	memory := flags.String("memory", "", "memory limit")
+	flags.StringVar(&config.database, "db", "", "directory of the database")
 	flags.StringVar(&config.spillDir, "spill-dir", "", "directory for spill files")
 	format := flags.String("format", "csv", "csv; none, which leaves the rows in DuckDB's result buffers; or "+tableFormat)
 	timer := flags.Bool("timer", false, "print each statement's time")
@@ -35,8 +36,10 @@ func peerCommand(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if config.memory, err = parseSize(*memory); err != nil {
-		return err
+	if *memory != "" {
+		if config.memory, err = parseSize(*memory); err != nil {
+			return err
+		}
 	}
 	db, err := openDuck(config)
 	if err != nil {
@@ -45,7 +48,7 @@ func peerCommand(ctx context.Context, args []string) error {
 	defer db.Close()
 	output := filepath.Join(filepath.Dir(*file), "peer.csv")
 	for _, statement := range splitStatements(string(script)) {
-		isQuery := !strings.HasPrefix(statement, "CREATE VIEW")
+		isQuery := !strings.HasPrefix(statement, "CREATE ")
 		prints := isQuery && *format == "csv"
 		if prints {
 			statement = copyAsCSV(statement, output)

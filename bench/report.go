@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ var errWrongAnswer = errors.New("wrong answer")
 type report struct {
 	out   io.Writer
 	limit int64
+	sides [2]string // What is compared, if not Spillway with DuckDB.
 
 	notes, failed []string
 	own, peer     []float64 // Times of the queries that both engines finished.
@@ -23,9 +25,12 @@ type report struct {
 
 func (r *report) begin(caption string) {
 	fmt.Fprintf(r.out, "%s.\n\n", caption)
-	fmt.Fprintln(r.out, "| Query | Spillway ms | DuckDB ms | Ratio | Spillway peak RSS, MB | DuckDB peak RSS, MB |")
+	fmt.Fprintf(r.out, "| Query | %[1]s, ms | %[2]s, ms | Ratio | %[1]s peak RSS, MB | %[2]s peak RSS, MB |\n", r.ownName(), r.peerName())
 	fmt.Fprintln(r.out, "| --- | ---: | ---: | ---: | ---: | ---: |")
 }
+
+func (r *report) ownName() string  { return cmp.Or(r.sides[0], "Spillway") }
+func (r *report) peerName() string { return cmp.Or(r.sides[1], "DuckDB") }
 
 // add takes the zero measurement for a peer that did not run.
 func (r *report) add(name string, own, peer measurement) {
@@ -33,14 +38,14 @@ func (r *report) add(name string, own, peer measurement) {
 	ownRSS := megabytes(own.peakRSS)
 	if own.peakRSS > r.limit {
 		ownRSS = "**" + ownRSS + "**"
-		r.notes = append(r.notes, fmt.Sprintf("%s, Spillway: peak RSS of %d bytes passes the limit of %d", name, own.peakRSS, r.limit))
+		r.notes = append(r.notes, fmt.Sprintf("%s, %s: peak RSS of %d bytes passes the limit of %d", name, r.ownName(), own.peakRSS, r.limit))
 	}
 	if own.failure != nil {
-		r.notes = append(r.notes, fmt.Sprintf("%s, Spillway: %v", name, own.failure))
+		r.notes = append(r.notes, fmt.Sprintf("%s, %s: %v", name, r.ownName(), own.failure))
 	}
 	if peer.failure != nil {
 		firstLine, _, _ := strings.Cut(peer.failure.Error(), "\n")
-		r.notes = append(r.notes, fmt.Sprintf("%s, DuckDB: %s", name, strings.TrimPrefix(firstLine, "bench: ")))
+		r.notes = append(r.notes, fmt.Sprintf("%s, %s: %s", name, r.peerName(), strings.TrimPrefix(firstLine, "bench: ")))
 	}
 	if own.failure != nil || own.peakRSS > r.limit || errors.Is(peer.failure, errWrongAnswer) {
 		r.failed = append(r.failed, name)

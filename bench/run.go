@@ -25,6 +25,8 @@ type runner struct {
 	views  []string
 	runs   int
 	oracle *oracle
+	// databases holds the directory of each engine's own tables, by its binary, if the queries read those.
+	databases map[string]string
 }
 
 func runCommand(ctx context.Context, args []string) error {
@@ -32,10 +34,11 @@ func runCommand(ctx context.Context, args []string) error {
 	var r runner
 	r.register(flags, 5*time.Minute)
 	cache := cacheFlag(flags)
-	scale := flags.Float64("sf", 1, "scale `factor` of tpch and tpcds; below 1, it shrinks serve")
+	scale := flags.Float64("sf", 1, "scale `factor` of tpch and tpcds; below 1, it shrinks serve and dashboard")
 	only := flags.String("queries", "", "comma-separated `names` (default: all)")
 	flags.IntVar(&r.runs, "runs", 3, "timed runs after the warm-up; with 0, the run that is checked is the one timed")
 	noPeer := flags.Bool("no-peer", false, "do not time DuckDB; answers are still checked")
+	tables := flags.Bool("tables", false, "query each engine's own tables, which are loaded once and cached, and not the files")
 	names, err := parseFlags(flags, args)
 	if err != nil {
 		return err
@@ -49,6 +52,14 @@ func runCommand(ctx context.Context, args []string) error {
 	if names[0] == loadSuite {
 		return r.runLoad(ctx, *cache, *scale, *noPeer)
 	}
+	switch names[0] {
+	case dashboardSuite:
+		return r.runDashboard(ctx, *cache, *scale, *only)
+	case startupSuite:
+		return r.runStartup(ctx, *cache)
+	case growthSuite:
+		return r.runGrowth(ctx, *cache, *scale, *only)
+	}
 	if r.suite, err = findSuite(names[0]); err != nil {
 		return err
 	}
@@ -56,7 +67,7 @@ func runCommand(ctx context.Context, args []string) error {
 		r.runs = 0
 	}
 	r.memory = cmp.Or(r.memory, r.suite.memory, roomyMemory)
-	limit, err := parseSize(r.memory)
+	limit, err := r.limit()
 	if err != nil {
 		return err
 	}
@@ -77,6 +88,11 @@ func runCommand(ctx context.Context, args []string) error {
 	}
 	r.views = load.views
 	r.oracle = &oracle{views: load.views, dir: cmp.Or(load.dir, r.work), work: r.work, checksums: r.suite.checksums}
+	if *tables {
+		if err := r.useTables(ctx, load); err != nil {
+			return err
+		}
+	}
 
 	table := report{out: os.Stdout, limit: limit}
 	table.begin(r.caption(*scale))
@@ -102,6 +118,9 @@ func (r *runner) caption(scale float64) string {
 	parts := []string{r.suite.name}
 	if r.suite.scaled {
 		parts[0] += fmt.Sprintf(" at scale factor %g", scale)
+	}
+	if r.databases != nil {
+		parts = append(parts, "each engine's own tables")
 	}
 	parts = append(parts, fmt.Sprintf("%d threads", r.threads), "memory limit "+r.memory)
 	if r.openFiles > 0 {
@@ -157,7 +176,11 @@ func (r *runner) check(ctx context.Context, binary string, q query, want answer)
 // timed only if there are no repeats.
 func (r *runner) measure(ctx context.Context, binary string, q query, format string, repeats int) (_ measurement, output string) {
 	statements := slices.Concat(r.views, slices.Repeat([]string{q.sql}, 1+repeats))
-	e, err := r.execute(ctx, binary, statements, "--format", format, "--timer")
+	options := []string{"--format", format, "--timer"}
+	if database, ok := r.databases[binary]; ok {
+		options = append(options, "--db", database)
+	}
+	e, err := r.execute(ctx, binary, statements, options...)
 	if err == nil && len(e.times) != len(statements) {
 		err = fmt.Errorf("printed %d times for %d statements", len(e.times), len(statements))
 	}

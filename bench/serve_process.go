@@ -25,6 +25,11 @@ type server struct {
 
 // withServer lends a fresh server that may read dir, and returns its peak RSS.
 func (d *driver) withServer(ctx context.Context, memory, dir string, use func(context.Context, *server) error) (peakRSS int64, err error) {
+	return d.withServerOn(ctx, "", memory, dir, use)
+}
+
+// withServerOn is withServer on a database that exists, unless that is "".
+func (d *driver) withServerOn(ctx context.Context, database, memory, dir string, use func(context.Context, *server) error) (peakRSS int64, err error) {
 	work, err := os.MkdirTemp(d.work, "serve")
 	if err != nil {
 		return 0, err
@@ -35,7 +40,7 @@ func (d *driver) withServer(ctx context.Context, memory, dir string, use func(co
 	const anyPort = "127.0.0.1:0"
 	report := filepath.Join(work, "rss")
 	launcher := exec.CommandContext(ctx, d.self, "launch", "--report", report, "--open-files", strconv.Itoa(d.openFiles), d.spillway, "serve",
-		"--threads", strconv.Itoa(d.threads), "--memory", memory, "--db", filepath.Join(work, "db"), "--log-format", "json",
+		"--threads", strconv.Itoa(d.threads), "--memory", memory, "--db", cmp.Or(database, filepath.Join(work, "db")), "--log-format", "json",
 		"--http", anyPort, "--pg", anyPort, "--flight", anyPort, "--controller-http", anyPort, "--set", "spillway.files.allow="+dir)
 	launcher.Cancel = func() error { return launcher.Process.Signal(syscall.SIGTERM) } // It kills the server.
 	log, err := launcher.StderrPipe()
