@@ -28,8 +28,11 @@ func OpenGroups(name string, locate func() (string, error), spec format.ScanSpec
 	}
 	g := &GroupReader{scan: stored.newScan(spec), mem: mem, footer: footer}
 	g.scan.stored, g.scan.locate = stored, locate
-	g.Reader, err = g.scan.NewReader(mem, budget)
-	return g, err
+	if g.Reader, err = g.scan.NewReader(mem, budget); err != nil {
+		mem.ReleaseCached(footer)
+		return nil, err
+	}
+	return g, nil
 }
 
 // Close implements format.Reader.
