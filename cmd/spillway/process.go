@@ -102,6 +102,7 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 		return err
 	}
 	err = f.supervise(signals, func(ctx context.Context) error { return work(ctx, e) })
+	e.Statistics.Close()
 	// The memory goes with the process, and abandoned work may still be using it.
 	if failure := e.Store.Close(); failure != nil {
 		warn("cannot remove the spill files: " + failure.Error())

@@ -25,9 +25,14 @@ const (
 	Create Action = "CREATE"
 	Update Action = "UPDATE"
 	Delete Action = "DELETE"
+
+	DeleteStatistics Action = "DELETE_STATISTICS" // It concerns no table that exists.
 )
 
-var allActions = []Action{Read, Create, Update, Delete}
+var (
+	tableActions = []Action{Read, Create, Update, Delete}
+	allActions   = append(slices.Clip(tableActions), DeleteStatistics)
+)
 
 // User is someone whose password has been checked.
 type User struct {
@@ -54,13 +59,15 @@ func (u *User) Sees(table string) bool {
 
 // Unrestricted reports whether the user may do anything to any table.
 func (u *User) Unrestricted() bool {
-	return u == nil || u.tables == nil && u.excluded == nil && len(u.actions) == len(allActions)
+	return u == nil || u.tables == nil && u.excluded == nil && !slices.ContainsFunc(tableActions, u.lacks)
 }
+
+func (u *User) lacks(action Action) bool { return u != nil && !slices.Contains(u.actions, action) }
 
 // Check refuses an action that the user may not take on a table or, if table is empty, on any.
 func (u *User) Check(action Action, table string) error {
 	switch {
-	case u != nil && !slices.Contains(u.actions, action):
+	case u.lacks(action):
 		return fault.New(fault.Denied, "permission denied: user %q lacks the %s permission", u.name, action)
 	case table != "" && !u.Sees(table):
 		return fault.New(fault.Denied, "permission denied: user %q may not use table %.200q", u.name, table)

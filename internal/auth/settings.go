@@ -81,7 +81,7 @@ func readUser(name string, left unread) (*User, error) {
 		user.actions = nil
 		for _, word := range config.SplitList(strings.ToUpper(permissions)) {
 			if action := Action(word); !slices.Contains(allActions, action) {
-				return nil, fmt.Errorf("permissions must list some of READ, CREATE, UPDATE and DELETE, not %q", word)
+				return nil, fmt.Errorf("permissions must list some of READ, CREATE, UPDATE, DELETE and DELETE_STATISTICS, not %q", word)
 			} else if !slices.Contains(user.actions, action) {
 				user.actions = append(user.actions, action)
 			}

@@ -11,7 +11,7 @@ import (
 
 // CheckPath refuses a path that SQL from the network may not use.
 func (b *Broker) CheckPath(path string) error {
-	return auth.Files{Allowed: b.cfg.Serving.AllowedFiles, Private: []string{b.cfg.Database, b.cfg.SpillDir}}.Check(path)
+	return auth.Files{Allowed: b.cfg.Serving.AllowedFiles, Private: []string{b.cfg.Database, b.cfg.SpillDir, b.cfg.Statistics.Dir}}.Check(path)
 }
 
 // checkPath refuses a path that the statement may not use.
@@ -37,7 +37,7 @@ func (s *statement) authorize(parsed sql.Statement) error {
 		return err
 	}
 	switch parsed.(type) {
-	case *sql.Query, *sql.Explain, *sql.Describe, *sql.Summarize, *sql.ShowTables:
+	case *sql.Query, *sql.Explain, *sql.Describe, *sql.Summarize, *sql.ShowTables, *sql.ShowStats:
 		return nil // What EXPLAIN ANALYZE runs comes through here too.
 	}
 	if s.session.ReadOnly {

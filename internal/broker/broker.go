@@ -27,6 +27,7 @@ import (
 	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/session"
 	"github.com/spillway-db/spillway/internal/sql"
+	"github.com/spillway-db/spillway/internal/tablestats/served"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -50,7 +51,8 @@ type Server interface {
 
 // Broker executes statements. It is safe for concurrent use.
 type Broker struct {
-	Files *files.Opener // Set before the first statement.
+	Files      *files.Opener      // Set before the first statement.
+	Statistics *served.Statistics // Likewise, unless they are off.
 
 	cfg      config.Config
 	catalog  *catalog.Catalog
@@ -143,6 +145,7 @@ func (s *statement) start() (err error) {
 	s.nameForClient()
 	s.names = resolver{catalog: s.catalog, snapshot: s.catalog.Snapshot(), user: s.session.User}
 	s.cleanups = append(s.cleanups, s.names.snapshot.Close)
+	s.names.stats = s.Statistics.ForPlanning(s.ctx, s.opts.Timeout)
 	s.names.files = s.opener().Begin(s.ctx, s.opts.ScratchLimit)
 	s.cleanups = append(s.cleanups, func() { s.result.Warnings = append(s.result.Warnings, s.names.files.Close()...) })
 	if s.rehearsal {
@@ -211,6 +214,8 @@ func (s *statement) run(parsed sql.Statement) error {
 		return s.copyTo(parsed)
 	case *sql.ShowTables:
 		return s.showTables()
+	case *sql.ShowStats:
+		return s.showStats(parsed)
 	case *sql.CreateView:
 		return s.createView(parsed)
 	case *sql.CreateTable:

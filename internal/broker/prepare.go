@@ -57,7 +57,7 @@ func (s *statement) bindOnly(parsed sql.Statement) (err error) {
 		return err
 	}
 	switch parsed := parsed.(type) {
-	case *sql.Query, *sql.Summarize, *sql.Describe, *sql.ShowTables:
+	case *sql.Query, *sql.Summarize, *sql.Describe, *sql.ShowTables, *sql.ShowStats:
 		return s.run(parsed)
 	case *sql.Explain:
 		if err := s.bindOnly(parsed.Statement); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/sql"
+	"github.com/spillway-db/spillway/internal/tablestats/served"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -22,6 +23,7 @@ import (
 type resolver struct {
 	snapshot *catalog.Snapshot
 	files    *files.Statement
+	stats    *served.Inquiry
 	used     []string
 	err      error // Why a table that exists was reported missing.
 
@@ -69,7 +71,7 @@ func (r *resolver) Lookup(name string) (bind.Relation, bool) {
 	if err != nil {
 		r.err = err
 	}
-	return bind.Relation{Name: found.Name, Table: table}, err == nil
+	return bind.Relation{Name: found.Name, Table: table, Stats: r.stats.Of(found)}, err == nil
 }
 
 func envOf(d segment.Dialect) function.Env {

@@ -126,7 +126,7 @@ func (c *Config) Validate() error {
 	case c.Threads < 1 || c.Threads > MaxThreads:
 		return fmt.Errorf("the number of threads must be from 1 to %d, not %d", MaxThreads, c.Threads)
 	}
-	return nil
+	return c.Statistics.validate()
 }
 
 var settings = map[string]func(c *Config, text string) error{

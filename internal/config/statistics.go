@@ -2,8 +2,11 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
+
+	"github.com/spillway-db/spillway/stats"
 )
 
 // The settings of table statistics. Any other key with the prefix is left to the store's provider.
@@ -42,6 +45,14 @@ func init() {
 		}
 		return nil
 	}
+}
+
+// validate refuses a slip in the store's name, which must not pass for a store that failed.
+func (s *Statistics) validate() error {
+	if _, err := stats.Lookup(s.Store); err != nil && s.Store != "" {
+		return fmt.Errorf("%s: %w", KeyStatsStore, err)
+	}
+	return nil
 }
 
 // keep notes a setting for the store's provider, if key is one.

@@ -18,6 +18,7 @@ import (
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/scratch"
 	"github.com/spillway-db/spillway/internal/server"
+	"github.com/spillway-db/spillway/internal/tablestats/served"
 )
 
 // Hooks connect an engine to its host. Any may be nil.
@@ -82,11 +83,13 @@ func New(cfg config.Config, hooks Hooks) (*Engine, error) {
 	}
 	b := broker.New(cfg, tables, server.New(cfg, governor, store))
 	b.Files = &files.Opener{Blobs: blob.New(cfg.S3), Governor: governor, Scratch: store, ListBytes: cfg.HeapAllowance() / 2}
+	b.Statistics = served.Start(cfg, tables, store.TempDir, hooks.Warn)
 	return &Engine{Broker: b, Governor: governor, Store: store, Catalog: tables}, nil
 }
 
 // Close frees the engine's memory and removes its files. Every result must have ended.
 func (e *Engine) Close() error {
+	e.Statistics.Close()
 	e.Files.Blobs.Close()
 	e.Governor.Close()
 	return errors.Join(e.Store.Close(), e.Catalog.Close())

@@ -74,7 +74,7 @@ type Scan struct {
 	Filters []expr.Expr
 	Output  []*expr.Column // Those of Read that are needed after the filters.
 
-	// Stats is nil for files, and if statistics are off. It stays with the broker.
+	// Stats is nil unless Table is a stored one. It stays with the broker.
 	Stats tablestats.Table
 }
 

@@ -81,6 +81,12 @@ type Describe struct {
 // ShowTables is SHOW TABLES.
 type ShowTables struct{ At }
 
+// ShowStats is SHOW STATS FOR Table.
+type ShowStats struct {
+	At
+	Table []Ident
+}
+
 func (*Query) statement()       {}
 func (*Set) statement()         {}
 func (*Reset) statement()       {}
@@ -91,3 +97,4 @@ func (*Insert) statement()      {}
 func (*Drop) statement()        {}
 func (*Describe) statement()    {}
 func (*ShowTables) statement()  {}
+func (*ShowStats) statement()   {}

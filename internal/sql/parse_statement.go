@@ -39,8 +39,10 @@ func (p *parser) statement() Statement {
 		return p.summarize(at)
 	case p.accept("SHOW", "TABLES"), p.accept("SHOW", "ALL", "TABLES"):
 		return &ShowTables{At: at}
+	case p.accept("SHOW", "STATS", "FOR"):
+		return &ShowStats{At: at, Table: p.dottedName()}
 	case p.is("SHOW"):
-		p.unsupported(p.tok.pos, "SHOW, other than SHOW TABLES,")
+		p.unsupported(p.tok.pos, "SHOW, other than SHOW TABLES and SHOW STATS FOR a table,")
 	case unsupportedStatements[p.tok.key]:
 		p.unsupported(p.tok.pos, p.tok.key)
 	case !p.atQuery() && !p.is("(") && !p.is("TABLE") && !p.is("VALUES"):

@@ -33,6 +33,9 @@ func NewBroker(b *broker.Broker, cfg config.Config) *Broker {
 		"GET /query/{id}":    api.inspect,
 		"DELETE /query/{id}": api.Cancel,
 
+		"GET /statistics/tables/{name}": api.tableStatistics,
+		"DELETE /statistics/orphaned":   api.purgeStatistics,
+
 		"GET /responseStore":              api.listCursors,
 		"DELETE /responseStore":           api.deleteExpired,
 		"GET /responseStore/{id}/results": api.onCursor(api.readCursor),

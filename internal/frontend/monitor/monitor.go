@@ -60,6 +60,8 @@ func Watch(b *broker.Broker, governor *memory.Governor, disk *scratch.Store, lis
 	gauge("memory_used_bytes", "The part of the pool that is in use.", nil, func() int64 { return governor.Load().Used })
 	gauge("memory_promised_bytes", "The part of the pool that is granted.", nil, func() int64 { return governor.Load().Promised })
 	gauge("spill_used_bytes", "The disk that spill files take now.", nil, disk.Used)
+	add.NewCounterFunc(prometheus.CounterOpts{Name: "statistics_segments_collected_total", Help: "Segments written to the statistics store."},
+		func() float64 { return float64(b.Statistics.Collected()) })
 	for name, l := range listeners {
 		labels := prometheus.Labels{"listener": name}
 		gauge("connections", "Open connections.", labels, func() int64 { open, _ := l.Connections(); return open })

@@ -314,7 +314,7 @@ func TestAProviderThatFailsIsNoStatistics(t *testing.T) {
 		equal(t, "summary", whole(c, w.serve("t", sealed("a", 10, 0, 9))).Summary(), tablestats.Summary{})
 		equal(t, "warnings", len(w.warnings), 1)
 	}
-	equal(t, "no collector", whole(nil, Table{}).RowsIn(from(0, 1)), count{})
+	equal(t, "no collector", Unknown().RowsIn(from(0, 1)), count{})
 }
 
 func TestAStoreThatHangsDelaysAStatementOnlyBriefly(t *testing.T) {

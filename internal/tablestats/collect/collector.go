@@ -64,7 +64,7 @@ type Config struct {
 	Retry    time.Duration // How long a table has no statistics after the store failed on it. Zero is 5 s.
 }
 
-// Collector is safe for concurrent use. A nil *Collector knows nothing.
+// Collector is safe for concurrent use.
 type Collector struct {
 	cfg       Config
 	cache     *rollup.Cache
@@ -257,9 +257,6 @@ func (c *Collector) attempt(name string, work func() error) (err error) {
 // Close releases the tables that were dropped or end with the process, and closes the store.
 // It abandons a store that does not answer.
 func (c *Collector) Close() {
-	if c == nil {
-		return
-	}
 	c.mu.Lock()
 	again := c.closed
 	c.closed = true

@@ -25,11 +25,9 @@ type Inquiry struct {
 
 // ForPlanning waits for statistics only briefly, and at most for a quarter of a time limit, unless that is zero.
 func (c *Collector) ForPlanning(ctx context.Context, limit time.Duration) *Inquiry {
-	q := c.ForShowing(ctx)
-	if c != nil {
-		if q.patience = c.cfg.Patience; limit > 0 {
-			q.patience = max(min(q.patience, limit/4), 1)
-		}
+	q := &Inquiry{collector: c, ctx: ctx, patience: c.cfg.Patience}
+	if limit > 0 {
+		q.patience = max(min(q.patience, limit/4), 1)
 	}
 	return q
 }

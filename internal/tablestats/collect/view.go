@@ -36,13 +36,13 @@ func ColumnKey(name string) string { return strings.ToLower(name) }
 
 // View returns a table's statistics. It does no work until it is asked for one, and then keeps to its answer.
 func (q *Inquiry) View(l Logical) tablestats.Table {
-	if q.collector == nil {
-		l.Sides = nil
-	}
 	v := &view{inquiry: q, Logical: l}
 	v.sides = sync.OnceValue(v.sumUp)
 	return v
 }
+
+// Unknown returns a table of which nothing is known.
+func Unknown() tablestats.Table { return new(Inquiry).View(Logical{}) }
 
 type view struct {
 	Logical

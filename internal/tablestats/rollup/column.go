@@ -55,8 +55,15 @@ func (b *bound) stat(t types.Type) tablestats.Stat[types.Value] {
 	if b.missing || b.raw == nil {
 		return tablestats.Stat[types.Value]{}
 	}
-	return exact(types.Value{Type: t, Raw: b.raw})
+	s := exact(types.Value{Type: t, Raw: b.raw})
+	if len(b.raw) >= perhapsCutShort {
+		s.Confidence = tablestats.Estimated
+	}
+	return s
 }
+
+// perhapsCutShort is the length from which a bound may be the start of a string rather than a value.
+const perhapsCutShort = 56
 
 func (f *columnFold) add(encoded []byte) {
 	r, err := decode(encoded)
