@@ -45,7 +45,7 @@ func (c *connectFlags) withExecutor(flags *engineFlags, cfg config.Config, work 
 	}
 	defer client.Close()
 	client.MaxRowBytes = cfg.Pool() / 4
-	return flags.supervise(catchSignals(), func(ctx context.Context) error { return work(ctx, client, "on "+client.String()) })
+	return flags.supervise(func(ctx context.Context) error { return work(ctx, client, "on "+client.String()) })
 }
 
 func (c *connectFlags) client() (*httpapi.Client, error) {

@@ -29,12 +29,19 @@ var errReported = errors.New("a statement failed")
 
 type usageError struct{ error }
 
+func (e usageError) Unwrap() error { return e.error }
+
 type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 	Engine  engineFlags      `embed:""`
 	Query   queryCommand     `cmd:"" help:"Run SQL statements, separated by semicolons."`
 	Shell   shellCommand     `cmd:"" default:"withargs" help:"Run SQL interactively. This is the default on a terminal."`
 	Serve   serveCommand     `cmd:"" help:"Serve Pinot, PostgreSQL and Arrow Flight SQL clients."`
+
+	Cluster    clusterCommand    `cmd:"" help:"Run a controller, a broker and servers on this machine."`
+	Controller controllerCommand `cmd:"" help:"Run a cluster's controller, which manages tables and places their segments."`
+	Broker     brokerCommand     `cmd:"" help:"Run a cluster's broker, which takes clients' queries."`
+	Server     serverCommand     `cmd:"" help:"Run a cluster's server, which keeps segments and runs parts of queries."`
 }
 
 func main() { os.Exit(run(os.Args[1:])) }

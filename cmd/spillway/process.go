@@ -28,6 +28,8 @@ type engineFlags struct {
 	CPUProfile string   `name:"cpu-profile" placeholder:"FILE" hidden:""`
 
 	drainTime time.Duration // How much longer than gracePeriod the command may take to stop.
+	signals   chan os.Signal
+	quiet     bool // Another process has warned about the settings.
 }
 
 func (f *engineFlags) settings() (config.Config, error) { return f.applyTo(config.Default()) }
@@ -66,7 +68,9 @@ func (f *engineFlags) applyTo(cfg config.Config) (_ config.Config, err error) {
 		cfg.UseDatabase(*f.DB)
 	}
 	for _, key := range cfg.Ignored {
-		warn(fmt.Sprintf("the setting %s has no effect here%s", key, config.Suggest(key)))
+		if !f.quiet {
+			warn(fmt.Sprintf("the setting %s has no effect here%s", key, config.Suggest(key)))
+		}
 	}
 	return cfg, cfg.Validate()
 }
@@ -79,10 +83,20 @@ const gracePeriod = 400 * time.Millisecond
 
 var errInterrupted = fault.New(fault.Cancelled, "interrupted")
 
+// limitHeap keeps the Go heap to its allowance, beside the bytes of it that the governor has reserved.
+func limitHeap(cfg config.Config, reserved int64) {
+	_, etcd := cfg.Node.EtcdMemory()
+	debug.SetMemoryLimit(cfg.HeapAllowance() + etcd + reserved)
+}
+
 // withEngine gives the process over to an engine, runs work, and removes the engine's files however that ends.
 func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *engine.Engine) error) error {
-	limitHeap := func(reserved int64) { debug.SetMemoryLimit(cfg.HeapAllowance() + reserved) }
-	limitHeap(0)
+	return f.withHookedEngine(cfg, engine.Hooks{}, work)
+}
+
+func (f *engineFlags) withHookedEngine(cfg config.Config, hooks engine.Hooks, work func(context.Context, *engine.Engine) error) error {
+	hooks.Warn, hooks.OnHeap = warn, func(reserved int64) { limitHeap(cfg, reserved) }
+	limitHeap(cfg, 0)
 	debug.SetGCPercent(gcPercent)
 	if f.CPUProfile != "" {
 		file, err := os.Create(f.CPUProfile)
@@ -96,12 +110,12 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 		defer pprof.StopCPUProfile()
 	}
 
-	signals := catchSignals()
-	e, err := engine.New(cfg, engine.Hooks{Warn: warn, OnHeap: limitHeap})
+	f.caughtSignals()
+	e, err := engine.New(cfg, hooks)
 	if err != nil {
 		return err
 	}
-	err = f.supervise(signals, func(ctx context.Context) error { return work(ctx, e) })
+	err = f.supervise(func(ctx context.Context) error { return work(ctx, e) })
 	e.Statistics.Close()
 	// The memory goes with the process, and abandoned work may still be using it.
 	if failure := e.Store.Close(); failure != nil {
@@ -113,19 +127,24 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 	return err
 }
 
-func catchSignals() <-chan os.Signal {
+// caughtSignals catches signals from its first call on.
+func (f *engineFlags) caughtSignals() chan os.Signal {
+	if f.signals != nil {
+		return f.signals
+	}
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe must fail the write, not kill the process before it cleans up.
-	signals := make(chan os.Signal, 1)
+	f.signals = make(chan os.Signal, 1)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		if s != syscall.SIGHUP || !signal.Ignored(s) { // Respect nohup.
-			signal.Notify(signals, s)
+			signal.Notify(f.signals, s)
 		}
 	}
-	return signals
+	return f.signals
 }
 
 // supervise runs work, whose context a signal ends.
-func (f *engineFlags) supervise(signals <-chan os.Signal, work func(context.Context) error) (err error) {
+func (f *engineFlags) supervise(work func(context.Context) error) (err error) {
+	signals := f.caughtSignals()
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	done := make(chan error, 1)

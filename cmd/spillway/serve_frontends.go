@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
+	"net/http"
 
-	"github.com/spillway-db/spillway/internal/controller"
 	"github.com/spillway-db/spillway/internal/frontend/controllerapi"
 	"github.com/spillway-db/spillway/internal/frontend/flightsql"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
@@ -20,26 +20,33 @@ type frontEnd interface {
 	Shutdown(ctx context.Context) error
 }
 
-// frontEnds lists the protocols of serve, each under the name of its flag.
+// frontEnds lists the protocols, each under the name of its flag.
 var frontEnds = []struct {
-	name    string
-	address func(*serveCommand) string
-	start   func(*node) frontEnd
+	name  string
+	start func(*node) frontEnd
 }{
-	{"http", func(c *serveCommand) string { return c.HTTP }, func(n *node) frontEnd {
-		return httpapi.NewServer(n.api, httpapi.Options{Config: n.cfg, Users: n.users, Log: n.log})
-	}},
-	{"controller-http", func(c *serveCommand) string { return c.ControllerHTTP }, func(n *node) frontEnd {
-		o := controllerapi.Options{Config: n.cfg, Broker: n.api, Controller: controller.New(n.engine.Catalog, n.engine, n.engine.Store.TempDir)}
-		if l := n.listeners["http"]; l != nil {
-			o.BrokerAddr = l.Addr()
+	{"http", func(n *node) frontEnd {
+		var routes http.Handler = n.api
+		if n.roles&roleBroker == 0 {
+			routes = n.withBrokerRoutes(http.NotFoundHandler(), "GET /metrics")
 		}
-		return httpapi.NewServer(controllerapi.New(o), httpapi.Options{Config: n.cfg, Users: n.controllerUsers, Log: n.log})
+		return httpapi.NewServer(routes, httpapi.Options{Config: n.cfg, Users: n.users, Log: n.log})
 	}},
-	{"pg", func(c *serveCommand) string { return c.PG }, func(n *node) frontEnd {
-		return pgwire.New(n.host, n.listeners["pg"].TLS)
+	{"controller-http", func(n *node) frontEnd {
+		o := controllerapi.Options{Config: n.cfg, Broker: n.api, Controller: n.controller, Cluster: n.view()}
+		routes := n.withBrokerRoutes(controllerapi.New(o), "GET /metrics", "GET /cluster/")
+		return httpapi.NewServer(routes, httpapi.Options{Config: n.cfg, Users: n.controllerUsers, Log: n.log})
 	}},
-	{"flight", func(c *serveCommand) string { return c.Flight }, func(n *node) frontEnd {
-		return flightsql.New(n.host, n.listeners["flight"].TLS, version())
-	}},
+	{"pg", func(n *node) frontEnd { return pgwire.New(n.host, n.listeners["pg"].TLS) }},
+	{"flight", func(n *node) frontEnd { return flightsql.New(n.host, n.listeners["flight"].TLS, version()) }},
+}
+
+// withBrokerRoutes adds some of the broker's routes to others.
+func (n *node) withBrokerRoutes(others http.Handler, patterns ...string) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", others)
+	for _, pattern := range patterns {
+		mux.Handle(pattern, n.api)
+	}
+	return mux
 }

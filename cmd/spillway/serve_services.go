@@ -29,7 +29,11 @@ type service struct {
 }
 
 // services start in this order, and stop in the reverse, after the last client has gone.
-var services = []service{}
+var services = []service{
+	{"the cluster's routes", roleBroker | roleController, mountClusterRoutes},
+	{"the leader's duties", roleController, startLeading},
+	{"local copies", roleServer, startHolding},
+}
 
 // startServices returns what stops them.
 func (n *node) startServices() (stopAll func(), _ error) {

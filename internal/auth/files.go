@@ -15,7 +15,7 @@ import (
 // Files says which paths SQL from the network may name. The zero Files allows none.
 type Files struct {
 	Allowed []string // Directories and bucket prefixes.
-	Private []string // The engine's own directories, which are closed even inside an allowed one.
+	Private []string // The engine's own places, which are closed even inside an allowed one.
 }
 
 // errPath names no path, which may have come from a glob, and is the same whether or not the path exists.
@@ -30,9 +30,10 @@ func (f Files) Check(path string) error {
 		return errPath
 	}
 	if blob.IsRemote(path) {
-		if !slices.ContainsFunc(f.Allowed, func(prefix string) bool {
+		covers := func(prefix string) bool {
 			return strings.HasPrefix(path, strings.TrimSuffix(prefix, "/")+"/") && blob.IsRemote(prefix)
-		}) {
+		}
+		if !slices.ContainsFunc(f.Allowed, covers) || slices.ContainsFunc(f.Private, covers) {
 			return errPath
 		}
 		return nil
@@ -42,7 +43,7 @@ func (f Files) Check(path string) error {
 		return errPath
 	}
 	for _, dir := range f.Private {
-		if private, ok := resolve(dir); ok && dir != "" && (overlaps(private, real) || sameFileAbove(private, real)) {
+		if private, ok := resolve(dir); ok && dir != "" && !blob.IsRemote(dir) && (overlaps(private, real) || sameFileAbove(private, real)) {
 			return errPath
 		}
 	}

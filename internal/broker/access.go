@@ -11,7 +11,8 @@ import (
 
 // CheckPath refuses a path that SQL from the network may not use.
 func (b *Broker) CheckPath(path string) error {
-	return auth.Files{Allowed: b.cfg.Serving.AllowedFiles, Private: []string{b.cfg.Database, b.cfg.SpillDir, b.cfg.Statistics.Dir}}.Check(path)
+	private := append([]string{b.cfg.Database, b.cfg.SpillDir, b.cfg.Statistics.Dir}, b.cfg.Node.Private...)
+	return auth.Files{Allowed: b.cfg.Serving.AllowedFiles, Private: private}.Check(path)
 }
 
 // checkPath refuses a path that the statement may not use.

@@ -59,6 +59,14 @@ func (r *Relation) Open() (*segment.Table, error) {
 	return segment.NewTable(r.dir, &r.Schema, r.manifest.Segments()), nil
 }
 
+// ID returns what tells a table from every other, past and future. A view has none.
+func (r *Relation) ID() string {
+	if r.table == nil {
+		return ""
+	}
+	return r.id
+}
+
 // SameTable reports whether r and other are versions of one table.
 func (r *Relation) SameTable(other *Relation) bool {
 	return other != nil && r.table != nil && r.table == other.table

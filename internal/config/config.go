@@ -58,6 +58,7 @@ type Config struct {
 	S3         S3
 	Serving    Serving
 	Statistics Statistics
+	Node       Node
 
 	// These force rare paths, for tests.
 	SpillAlways     bool
@@ -79,6 +80,7 @@ func Default() Config {
 		SpillQueryBytes:   FromFreeDisk,
 		SpillProcessBytes: FromFreeDisk,
 		Serving:           defaultServing(),
+		Node:              defaultNode(),
 	}
 }
 
@@ -115,14 +117,15 @@ func (c *Config) HeapAllowance() int64 { return max(20_000_000, c.Memory/16) }
 // Pool returns the part of Memory that the governor shares among queries.
 func (c *Config) Pool() int64 {
 	const binary = 56_000_000 // The program's own pages.
-	return c.Memory - binary - c.HeapAllowance()
+	etcd, _ := c.Node.EtcdMemory()
+	return c.Memory - binary - c.HeapAllowance() - etcd
 }
 
 // Validate reports a limit that no engine can run in.
 func (c *Config) Validate() error {
 	switch {
-	case c.Memory < LeastMemory:
-		return fmt.Errorf("a memory limit of %s is too small to run in; the least is %s", FormatSize(c.Memory), FormatSize(LeastMemory))
+	case c.Memory < c.Least():
+		return fmt.Errorf("a memory limit of %s is too small to run in; the least is %s", FormatSize(c.Memory), FormatSize(c.Least()))
 	case c.Threads < 1 || c.Threads > MaxThreads:
 		return fmt.Errorf("the number of threads must be from 1 to %d, not %d", MaxThreads, c.Threads)
 	}

@@ -45,15 +45,11 @@ var configRules = rules{
 }
 
 var segmentRules = rules{
-	"timeColumnName": applied,
-	"retentionTimeValue": func(n node) {
-		if n.text() != "-1" { // Pinot's word for none.
-			refused("rows never expire, so queries would count those that Pinot drops; leave it out, and DELETE old rows")(n)
-		}
-	},
-	"segmentPushType": judgePushType,
-	"retentionTimeUnit timeType schemaName replication replicasPerPartition segmentPushFrequency segmentAssignmentStrategy": tuning,
-	"deletedSegmentsRetentionPeriod minimizeDataMovement replicaGroupStrategyConfig completionConfig":                       tuning,
+	"timeColumnName retentionTimeValue retentionTimeUnit":                applied,
+	"replication replicasPerPartition":                                   judgeReplication,
+	"segmentPushType":                                                    judgePushType,
+	"timeType schemaName segmentPushFrequency segmentAssignmentStrategy": tuning,
+	"deletedSegmentsRetentionPeriod minimizeDataMovement replicaGroupStrategyConfig completionConfig": tuning,
 	"crypterClassName":          refused("segments are not encrypted"),
 	"peerSegmentDownloadScheme": tuning,
 }
@@ -118,6 +114,7 @@ func parseConfig(text []byte, report *Report) (*tableConfig, error) {
 	c.name = strings.TrimSuffix(tableName(name), "_"+c.side().Type)
 	name.require(catalog.RawName(c.name) == c.name && c.name != "", "may end with no type but _%s", c.side().Type)
 	configRules.judge(root)
+	c.retention()
 	return c, root.err
 }
 
@@ -137,7 +134,7 @@ func configOf(table *catalog.Relation) (*tableConfig, error) {
 		}
 	}
 	return &tableConfig{name: table.Name, root: node{reading: &reading{Report: newReport()}, value: map[string]any{
-		"segmentsConfig": map[string]any{"replication": "1"}, "tenants": map[string]any{}, "metadata": map[string]any{},
+		"segmentsConfig": map[string]any{}, "tenants": map[string]any{}, "metadata": map[string]any{},
 		"tableIndexConfig": map[string]any{"sortedColumn": sorted, "bloomFilterColumns": bloom},
 	}}}, nil
 }

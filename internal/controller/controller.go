@@ -32,6 +32,9 @@ type Broker interface {
 
 // Controller is safe for concurrent use.
 type Controller struct {
+	// Replication is that of a table whose config does not say. Set it before any other use.
+	Replication int
+
 	catalog *catalog.Catalog
 	broker  Broker
 	tempDir func(prefix string) (string, error)
@@ -41,7 +44,7 @@ type Controller struct {
 
 // New returns a controller. tempDir makes a directory that is swept away should the process die.
 func New(tables *catalog.Catalog, broker Broker, tempDir func(prefix string) (string, error)) *Controller {
-	return &Controller{catalog: tables, broker: broker, tempDir: tempDir}
+	return &Controller{Replication: 1, catalog: tables, broker: broker, tempDir: tempDir}
 }
 
 // ErrConflict is the cause of a failure that is due to something that exists.

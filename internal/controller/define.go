@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/auth"
@@ -161,9 +162,12 @@ func (c *Controller) DeleteSchema(user *auth.User, name string) error {
 
 // Table returns the JSON of a table's schema and of its config.
 func (c *Controller) Table(user *auth.User, name string) (schema, config []byte, _ error) {
-	_, s, tableConfig, err := c.described(user, auth.Read, name)
+	table, s, tableConfig, err := c.described(user, auth.Read, name)
 	if err != nil {
 		return nil, nil, err
+	}
+	if table.PinotConfig == "" {
+		tableConfig.root.get("segmentsConfig").object()["replication"] = strconv.Itoa(c.Replication)
 	}
 	return s.encode(), tableConfig.encode(), nil
 }

@@ -96,6 +96,14 @@ func (s *Store) Used() int64 {
 	return s.used
 }
 
+// Limit returns the most bytes that spill files may take.
+func (s *Store) Limit() int64 {
+	if s.cfg.Disabled {
+		return 0
+	}
+	return s.cfg.ProcessBytes
+}
+
 // TempDir makes a directory that goes when the store closes or is swept.
 func (s *Store) TempDir(prefix string) (string, error) {
 	s.mu.Lock()

@@ -12,6 +12,7 @@ import (
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
 	"github.com/spillway-db/spillway/internal/result"
+	"github.com/spillway-db/spillway/internal/topology"
 )
 
 // instance is a broker, as discovery describes it.
@@ -22,20 +23,29 @@ type instance struct {
 	GRPCPort int    `json:"grpcPort"`
 }
 
-// brokers returns the one broker, unless it is off or the request asks for those that are.
-func (a *routes) brokers(r *http.Request) []instance {
-	addr, ok := a.BrokerAddr.(*net.TCPAddr)
-	if !ok || strings.EqualFold(r.URL.Query().Get("state"), "OFFLINE") {
-		return []instance{}
-	}
+// brokerOf describes a node, if it serves the broker's routes.
+func brokerOf(r *http.Request, n topology.Node) (instance, bool) {
+	host, port := splitAddress(n.HTTP)
 	// The name by which the client came here suits a certificate, and works through a mapped address.
-	host := (&url.URL{Host: r.Host}).Hostname()
+	called, ip := (&url.URL{Host: r.Host}).Hostname(), net.ParseIP(host)
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	if sameAddress := addr.IP.IsUnspecified() || local != nil && local.IP.Equal(addr.IP); !sameAddress || host == "" {
-		host = addr.IP.String()
+	if sameAddress := ip.IsUnspecified() || local != nil && local.IP.Equal(ip); sameAddress && called != "" {
+		host = called
 	}
 	// Java's client takes the host and the port out of the name.
-	return []instance{{Name: fmt.Sprintf("Broker_%s_%d", host, addr.Port), Host: host, Port: addr.Port, GRPCPort: -1}}
+	broker := instance{Name: fmt.Sprintf("Broker_%s_%d", host, port), Host: host, Port: port, GRPCPort: -1}
+	return broker, port > 0 && (n.Role == topology.Broker || n.Role == topology.All)
+}
+
+// brokers returns the live brokers, unless the request asks for those that are not.
+func (a *routes) brokers(r *http.Request) []instance {
+	live := []instance{}
+	for _, n := range a.Cluster.Nodes() {
+		if broker, ok := brokerOf(r, n); ok && !strings.EqualFold(r.URL.Query().Get("state"), "OFFLINE") {
+			live = append(live, broker)
+		}
+	}
+	return live
 }
 
 // brokersByTable lists the views too, because a client will not query a name that is missing.

@@ -25,6 +25,7 @@ import (
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
 	"github.com/spillway-db/spillway/internal/frontend/listen"
 	"github.com/spillway-db/spillway/internal/session"
+	"github.com/spillway-db/spillway/internal/topology"
 )
 
 // node is a broker and a controller on loopback.
@@ -65,7 +66,8 @@ func startOn(t *testing.T, database string, settings ...string) *node {
 	}
 	api := httpapi.NewBroker(e.Broker, cfg)
 	broker := serve(api, users).Addr()
-	routes := controllerapi.New(controllerapi.Options{Config: cfg, Broker: api, BrokerAddr: broker, Controller: controller.New(e.Catalog, e, e.Store.TempDir)})
+	self := topology.Alone(func() topology.Node { return topology.Node{ID: "local", Role: topology.All, HTTP: broker.String()} })
+	routes := controllerapi.New(controllerapi.Options{Config: cfg, Broker: api, Cluster: self, Controller: controller.New(e.Catalog, e, e.Store.TempDir)})
 	n.broker, n.controller = "http://"+broker.String(), "http://"+serve(routes, controllerUsers).Addr().String()
 	n.stop = sync.OnceFunc(func() {
 		n.client.CloseIdleConnections()

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/spillway-db/spillway/internal/controller"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
+	"github.com/spillway-db/spillway/internal/topology"
 )
 
 // Options are what the routes stand on.
@@ -25,7 +25,7 @@ type Options struct {
 	Config     config.Config
 	Controller *controller.Controller
 	Broker     *httpapi.Broker
-	BrokerAddr net.Addr // Nil if the broker's routes are off.
+	Cluster    topology.View
 }
 
 type routes struct {
@@ -58,6 +58,7 @@ func New(o Options) http.Handler {
 
 		"GET /segments/{name}":                    a.listSegments,
 		"GET /segments/{name}/{segment}/metadata": a.segmentMetadata,
+		"GET /segments/{name}/servers":            a.segmentServers,
 		"DELETE /segments/{name}":                 a.deleteSegments,
 		"DELETE /segments/{name}/{segment}":       a.deleteSegments,
 
@@ -68,6 +69,8 @@ func New(o Options) http.Handler {
 		"GET /tables/livebrokers":          a.brokersByTable(true),
 		"GET /v2/brokers/tables/{name}":    a.brokersOfTable,
 		"GET /v2/brokers/tenants/{tenant}": a.brokersOfTenant,
+		"GET /instances":                   a.listInstances,
+		"GET /instances/{name}":            a.getInstance,
 		"GET /queries":                     a.runningQueries,
 	} {
 		mux.Handle(pattern, h)

@@ -125,7 +125,7 @@ func TestRefusedConfigs(t *testing.T) {
 	for member, want := range map[string]string{
 		`"upsertConfig":{"mode":"FULL"}`:                                                     "/upsertConfig is not supported",
 		`"dedupConfig":{"hashFunction":"NONE"}`:                                              "/dedupConfig is not supported",
-		`"segmentsConfig":{"retentionTimeUnit":"DAYS","retentionTimeValue":"30"}`:            "rows never expire",
+		`"segmentsConfig":{"crypterClassName":"x"}`:                                          "not encrypted",
 		`"segmentsConfig":{"timeColumnName":"when"}`:                                         "which the schema lacks",
 		`"tableIndexConfig":{"sortedColumn":["z"]}`:                                          "which the schema lacks",
 		`"tableIndexConfig":{"bloomFilterConfigs":{"z":{}}}`:                                 "which the schema lacks",
