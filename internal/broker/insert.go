@@ -105,7 +105,7 @@ func (s *statement) add(name, named []sql.Ident, bindRows func(table *catalog.Re
 	if err := s.commit(w, &table.Schema, rows, targets); err != nil {
 		return err
 	}
-	if table.TryLock() { // Otherwise its holder will merge.
+	if s.worthMerging(table) && table.TryLock() { // Otherwise its holder will merge.
 		defer table.Unlock()
 		s.merge(table)
 	}

@@ -100,6 +100,14 @@ func (s *statement) merge(table *catalog.Relation) {
 	}
 }
 
+// worthMerging spares most inserts the lock, which in a cluster takes several requests.
+func (s *statement) worthMerging(of *catalog.Relation) bool {
+	snapshot := s.catalog.Snapshot()
+	defer snapshot.Close()
+	table, _ := snapshot.Lookup(of.Name)
+	return of.SameTable(table) && table.Part(table.Segments()...).Mergeable() != nil
+}
+
 func (s *statement) mergeOnce(of *catalog.Relation) (merged bool, err error) {
 	defer result.Recover(&err)
 	snapshot := s.catalog.Snapshot()

@@ -7,9 +7,15 @@
 //
 // Temporary tables run on the same code as a database's, over a store in memory
 // and files that are never synced.
+//
+// A shared catalog is the same, but opened by many processes on one store and one
+// deep store. Each follows the store by watch, and a snapshot sees every commit that
+// was acknowledged before it was taken. While the store is unreachable, snapshots
+// show what the process last knew, and commits fail.
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"strings"
@@ -26,23 +32,28 @@ import (
 type Catalog struct {
 	durable, temporary *space // The same if there is no database.
 	unlock             func() error
+	shared             *sharing // Nil unless other processes have the catalog open too.
 
 	// committing is held from the check of a change until it is visible. Readers never wait for it.
 	committing sync.Mutex
 
 	mu        sync.Mutex
-	relations map[string]*Relation // By key. Written under both locks, and copied first if shared.
-	shared    bool
+	relations map[string]*Relation // By key. Copied before a change if it is lent.
+	lent      bool
 	version   uint64         // Counts changes.
 	readers   map[uint64]int // Open snapshots, by the version that they see.
 	garbage   []garbage
-	schemas   map[string]PinotSchema // By key. Written under both locks.
+	schemas   map[string]PinotSchema // By key.
+	listeners map[*listener]bool
 }
 
 // space is where records and files are kept.
 type space struct {
 	records kv.Store
 	dir     func(id string) *segment.Dir
+	shared  *sharing // If set, commits go through it, and it publishes them.
+
+	beforeAttaching func() error // If set, it is called before a root with attachments is stored.
 }
 
 // Sink takes the rows of a query, in order, from one goroutine at a time.
@@ -58,9 +69,7 @@ type Sink interface {
 // its owner removes when the process ends, and is not called until one is needed.
 func Open(path string, tempDir func() (string, error)) (*Catalog, error) {
 	parent := firstSuccess(tempDir)
-	temporary := &space{kv.NewMemory(), func(id string) *segment.Dir { return segment.TemporaryDir(parent, id) }}
-	c := &Catalog{durable: temporary, temporary: temporary, relations: map[string]*Relation{}, readers: map[uint64]int{}}
-	c.schemas = map[string]PinotSchema{}
+	c := newCatalog(func(id string) *segment.Dir { return segment.TemporaryDir(parent, id) })
 	if path == "" {
 		return c, nil
 	}
@@ -68,6 +77,14 @@ func Open(path string, tempDir func() (string, error)) (*Catalog, error) {
 		return nil, fault.New(fault.CodeOf(err), "cannot open the database %s: %w", path, errors.Join(err, c.Close()))
 	}
 	return c, nil
+}
+
+func newCatalog(temporaryDir func(id string) *segment.Dir) *Catalog {
+	temporary := &space{records: kv.NewMemory(), dir: temporaryDir}
+	return &Catalog{
+		durable: temporary, temporary: temporary, relations: map[string]*Relation{}, readers: map[uint64]int{},
+		schemas: map[string]PinotSchema{}, listeners: map[*listener]bool{},
+	}
 }
 
 func firstSuccess(f func() (string, error)) func() (string, error) {
@@ -85,6 +102,9 @@ func firstSuccess(f func() (string, error)) func() (string, error) {
 
 // Close lets another process open the database. Nothing commits to it afterwards.
 func (c *Catalog) Close() error {
+	if c.shared != nil {
+		return c.shared.close()
+	}
 	c.committing.Lock()
 	defer c.committing.Unlock()
 	err := c.durable.records.Close()
@@ -92,6 +112,26 @@ func (c *Catalog) Close() error {
 		err = errors.Join(err, c.unlock())
 	}
 	return err
+}
+
+// Dir returns the files of the table with that ID. A shared catalog asks no other process, and need not know of the table yet.
+func (c *Catalog) Dir(tableID string) (*segment.Dir, error) {
+	if c.shared != nil && segment.IsID(tableID) {
+		return c.durable.dir(tableID), nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range c.relations {
+		if r.table != nil && r.id == tableID {
+			return r.dir, nil
+		}
+	}
+	for _, g := range c.garbage {
+		if g.dir.ID() == tableID {
+			return g.dir, nil
+		}
+	}
+	return nil, fault.New(fault.NoTable, "no table has the ID %q", tableID)
 }
 
 // Kind returns "view" or "table".
@@ -104,27 +144,54 @@ func Kind(view bool) string {
 
 func keyOf(name string) string { return strings.ToLower(name) }
 
-// publish gives a key to r, or if r is nil, to nothing. obsolete are the files of the table that only earlier versions need.
-func (c *Catalog) publish(key string, r *Relation, created, obsolete []string) {
+// current returns what has a name now, or nil.
+func (c *Catalog) current(name string) *Relation {
 	c.mu.Lock()
-	if c.shared && len(c.readers) > 0 {
+	defer c.mu.Unlock()
+	return c.relations[keyOf(name)]
+}
+
+// set gives a key to r, or if r is nil, to nothing. The caller holds mu.
+func (c *Catalog) set(key string, r *Relation) {
+	if c.lent && len(c.readers) > 0 {
 		c.relations = maps.Clone(c.relations)
 	}
-	old := c.relations[key]
-	if c.relations[key] = r; r == nil {
+	if c.relations[key], c.lent = r, false; r == nil {
 		delete(c.relations, key)
 	}
-	if old != nil && old.table != nil && (r == nil || r.table != old.table) {
+	for l := range c.listeners {
+		l.note(key)
+	}
+}
+
+// publish puts next in the place of old, either of which may be nil, in a space that only this process uses.
+func (c *Catalog) publish(old, next *Relation) {
+	var created, obsolete []string
+	if next != nil && next.table != nil {
+		if created = next.filesBeyond(old); next.SameTable(old) {
+			obsolete = old.filesBeyond(next)
+		}
+	}
+	key := keyOf(cmp.Or(old, next).Name)
+	c.mu.Lock()
+	if next == nil && c.shared != nil {
+		c.set(key, c.shared.stored[key]) // A temporary table may have hidden one that another process made.
+	} else {
+		c.set(key, next)
+	}
+	if old != nil && old.table != nil && !old.SameTable(next) {
 		c.garbage = append(c.garbage, garbage{dir: old.dir, first: old.born, last: c.version})
 	}
 	for _, name := range obsolete {
 		c.garbage = append(c.garbage, garbage{dir: old.dir, file: name, first: old.filesBorn[name], last: c.version})
 		delete(old.filesBorn, name)
 	}
-	c.shared = false
 	c.version++
+	if next != nil && next.table != nil && !next.SameTable(old) {
+		next.born = c.version
+	}
 	for _, name := range created {
-		r.filesBorn[name] = c.version
+		next.filesBorn[name] = c.version
 	}
 	c.collectAndUnlock()
 }

@@ -14,10 +14,17 @@ import (
 
 	"github.com/spillway-db/spillway/internal/catalog/kv"
 	"github.com/spillway-db/spillway/internal/segment"
+	"github.com/spillway-db/spillway/internal/segment/deep"
 )
 
 // FormatVersion rises with each change that an older release would misread, or lose by writing.
-const FormatVersion = 1
+// A database has the lowest version that can hold it.
+const FormatVersion = attachmentsVersion
+
+const (
+	firstVersion       = 1
+	attachmentsVersion = 2
+)
 
 // What a database's directory holds.
 const (
@@ -56,9 +63,17 @@ func (c *Catalog) openDatabase(path string) error {
 		return fmt.Errorf("%s is missing, damaged or not writable: %w", storeFile, err)
 	}
 	tables := filepath.Join(path, tablesDir)
-	c.durable = &space{records, func(id string) *segment.Dir { return segment.DurableDir(tables, id) }}
+	c.durable = &space{records: records, dir: func(id string) *segment.Dir { return segment.DurableDir(tables, id) }}
+	raised := false
+	c.durable.beforeAttaching = func() (err error) {
+		if !raised {
+			err = writeFormat(path, attachmentsVersion)
+			raised = err == nil
+		}
+		return err
+	}
 	if !exists {
-		return writeFormat(path)
+		return writeFormat(path, firstVersion)
 	}
 	return c.recover(tables)
 }
@@ -101,17 +116,17 @@ func checkFormat(file io.Reader) error {
 	return nil
 }
 
-func writeFormat(path string) error {
+func writeFormat(path string, version int) error {
 	final := filepath.Join(path, formatFile)
 	file, err := os.Create(final + ".new")
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, formatLine, FormatVersion)
-	if err := errors.Join(err, file.Sync(), file.Close(), segment.SyncDir(path)); err != nil {
+	_, err = fmt.Fprintf(file, formatLine, version)
+	if err := errors.Join(err, file.Sync(), file.Close(), deep.SyncDir(path)); err != nil {
 		return err
 	}
-	return errors.Join(os.Rename(file.Name(), final), segment.SyncDir(path), segment.SyncDir(filepath.Dir(path)))
+	return errors.Join(os.Rename(file.Name(), final), deep.SyncDir(path), deep.SyncDir(filepath.Dir(path)))
 }
 
 // recover reads every record and manifest, and removes the files that none names.
@@ -120,11 +135,10 @@ func (c *Catalog) recover(tables string) error {
 	if err != nil {
 		return fmt.Errorf("%s is damaged: %w", storeFile, err)
 	}
-	roots := map[string]kv.Entry{}
+	records := map[string]kv.Entry{}
 	for _, entry := range entries {
-		if id, ok := strings.CutPrefix(entry.Key, rootPrefix); ok {
-			roots[id] = entry
-		} else if key, ok := strings.CutPrefix(entry.Key, schemaPrefix); ok {
+		records[entry.Key] = entry
+		if key, ok := strings.CutPrefix(entry.Key, schemaPrefix); ok {
 			c.loadSchema(key, entry)
 		}
 	}
@@ -135,7 +149,7 @@ func (c *Catalog) recover(tables string) error {
 			allKnown = allKnown && (strings.HasPrefix(entry.Key, rootPrefix) || strings.HasPrefix(entry.Key, schemaPrefix))
 			continue
 		}
-		r := c.durable.load(entry, roots)
+		r := c.durable.load(entry, records)
 		if c.relations[key] = r; r.table != nil {
 			byID[r.id] = r
 		} else if r.View == nil {
@@ -149,7 +163,7 @@ func (c *Catalog) recover(tables string) error {
 		case r == nil && allKnown:
 			c.durable.dir(dir.Name()).Sweep(nil)
 		case r != nil && r.damage == nil:
-			r.dir.Sweep(r.manifest.Files())
+			r.dir.Sweep(r.files())
 		}
 	}
 	return nil

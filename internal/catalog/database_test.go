@@ -109,9 +109,9 @@ func TestEverythingButTemporariesLasts(t *testing.T) {
 
 func TestRefusalsTouchNothing(t *testing.T) {
 	for want, prepare := range map[string]func(dir string) error{
-		"format version 2": func(dir string) error {
+		"format version 3": func(dir string) error {
 			check(t, os.Remove(filepath.Join(dir, "spillway.lock")))
-			return os.WriteFile(filepath.Join(dir, "spillway.format"), []byte("Spillway database, format version 2\nand more\n"), 0o600)
+			return os.WriteFile(filepath.Join(dir, "spillway.format"), []byte("Spillway database, format version 3\nand more\n"), 0o600)
 		},
 		"spillway.format is damaged": func(dir string) error { return os.Truncate(filepath.Join(dir, "spillway.format"), 10) },
 		"not a database":             func(dir string) error { return os.Remove(filepath.Join(dir, "spillway.format")) },

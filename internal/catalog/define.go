@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spillway-db/spillway/internal/catalog/kv"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/segment"
 )
@@ -60,17 +59,13 @@ func checkKind(r *Relation, view bool) error {
 func (c *Catalog) CreateView(how Creation, view View) error {
 	r := c.newRelation(how)
 	r.View = &view
-	c.committing.Lock()
-	defer c.committing.Unlock()
-	old := c.relations[keyOf(r.Name)]
-	if err := checkFree(old, r, how); err != nil {
-		return err
-	}
-	if err := swap(old, r); err != nil {
-		return err
-	}
-	c.publish(keyOf(r.Name), r, nil, nil)
-	return nil
+	return c.transact(r.home, func() error {
+		old := c.current(r.Name)
+		if err := checkFree(old, r, how); err != nil {
+			return err
+		}
+		return c.replace(old, r, noFiles)
+	})
 }
 
 // CreateTable starts a table, which exists once its write commits. It gives the columns their IDs.
@@ -78,14 +73,17 @@ func (c *Catalog) CreateTable(how Creation, schema segment.Schema) (*Write, erro
 	if len(schema.Columns) > MaxColumns {
 		return nil, errTooWide
 	}
+	for i := range schema.Columns {
+		schema.Columns[i].ID = i + 1
+	}
+	return c.create(how, schema)
+}
+
+func (c *Catalog) create(how Creation, schema segment.Schema) (*Write, error) {
 	r := c.newRelation(how)
 	r.table, r.Schema = r.home.newTable(segment.NewID()), schema
-	for i := range r.Columns {
-		r.Columns[i].ID = i + 1
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err := checkFree(c.relations[keyOf(r.Name)], r, how); err != nil {
+	c.refresh()
+	if err := checkFree(c.current(r.Name), r, how); err != nil {
 		return nil, err
 	}
 	w := c.Change(r, segment.NewTable(r.dir, &r.Schema, nil))
@@ -97,8 +95,10 @@ var errTooWide = fault.New(fault.ResourceLimit, "a table can have at most %d col
 
 // AddColumn adds a column to a table, and rewrites no rows.
 func (c *Catalog) AddColumn(table *Relation, column Column) error {
-	c.committing.Lock()
-	defer c.committing.Unlock()
+	return c.transact(table.home, func() error { return c.addColumn(table, column) })
+}
+
+func (c *Catalog) addColumn(table *Relation, column Column) error {
 	old, err := c.latest(table)
 	if err != nil {
 		return err
@@ -117,75 +117,33 @@ func (c *Catalog) AddColumn(table *Relation, column Column) error {
 	}
 	next := *old
 	next.Columns = append(slices.Clip(old.Columns), column)
-	if err := swap(old, &next); err != nil {
-		return err
-	}
-	c.publish(keyOf(old.Name), &next, nil, nil)
-	return nil
+	return c.replace(old, &next, noFiles)
 }
 
 // Drop removes a table or a view, and reports whether there was one.
-func (c *Catalog) Drop(name string, view bool) (bool, error) {
-	c.committing.Lock()
-	defer c.committing.Unlock()
-	old := c.relations[keyOf(name)]
-	if old == nil {
-		return false, nil
+func (c *Catalog) Drop(name string, view bool) (existed bool, err error) {
+	home := c.durable
+	if r := c.current(name); r != nil {
+		home = r.home
 	}
-	if err := checkKind(old, view); err != nil {
-		return true, err
-	}
-	if err := swap(old, nil); err != nil {
-		return true, err
-	}
-	c.publish(keyOf(name), nil, nil, nil)
-	return true, nil
+	err = c.transact(home, func() error {
+		old := c.current(name)
+		if existed = old != nil; !existed {
+			return nil
+		}
+		if err := checkKind(old, view); err != nil {
+			return err
+		}
+		return c.replace(old, nil, noFiles)
+	})
+	return existed, err
 }
 
-// latest returns a table as it is now. The caller holds committing.
+// latest returns a table as it is now, unless that version cannot be read.
 func (c *Catalog) latest(table *Relation) (*Relation, error) {
-	if now := c.relations[keyOf(table.Name)]; table.SameTable(now) {
-		return now, nil
+	now := c.current(table.Name)
+	if !table.SameTable(now) {
+		return nil, fault.New(fault.NoTable, "table %q was dropped or replaced while this statement ran", table.Name)
 	}
-	return nil, fault.New(fault.NoTable, "table %q was dropped or replaced while this statement ran", table.Name)
-}
-
-// sameDefinition reports whether two versions of a table differ only in their rows. A new definition has its own columns.
-func sameDefinition(a, b *Relation) bool {
-	return len(a.Columns) == len(b.Columns) && (len(a.Columns) == 0 || &a.Columns[0] == &b.Columns[0])
-}
-
-// swap stores next, and notes its revisions, provided that the store still has old. Either may be nil.
-// ops are applied with it.
-func swap(old, next *Relation, ops ...kv.Op) error {
-	var (
-		home       *space
-		definition kv.Op
-	)
-	if old != nil {
-		home, definition = old.home, kv.Op{Key: definitionPrefix + keyOf(old.Name), Revision: old.definitionRevision, Delete: next == nil}
-		if old.table != nil && !old.SameTable(next) {
-			ops = append(ops, kv.Op{Key: rootPrefix + old.id, Revision: old.rootRevision, Delete: true})
-		}
-	}
-	if next != nil {
-		home, definition.Key = next.home, definitionPrefix+keyOf(next.Name)
-		if !next.SameTable(old) || !sameDefinition(old, next) {
-			definition.Value = encode(definition.Key, definitionOf(next))
-		}
-		if next.table != nil {
-			key := rootPrefix + next.id
-			ops = append(ops, kv.Op{Key: key, Revision: next.rootRevision, Value: encode(key, root{next.manifest.Chunks()})})
-		}
-	}
-	revision, err := home.records.Swap(append(ops, definition)...)
-	if err != nil {
-		return fault.New(fault.Execution, "cannot commit: %w", err)
-	}
-	if next != nil {
-		if next.rootRevision = revision; definition.Value != nil {
-			next.definitionRevision = revision
-		}
-	}
-	return nil
+	return now, now.usable()
 }

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -30,6 +29,7 @@ func (c *Catalog) loadSchema(key string, entry kv.Entry) {
 
 // PinotSchema returns the schema of that name.
 func (c *Catalog) PinotSchema(name string) (PinotSchema, bool) {
+	c.refresh()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	schema, ok := c.schemas[keyOf(name)]
@@ -38,6 +38,7 @@ func (c *Catalog) PinotSchema(name string) (PinotSchema, bool) {
 
 // PinotSchemas returns all the schemas, in no order.
 func (c *Catalog) PinotSchemas() []PinotSchema {
+	c.refresh()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Collect(maps.Values(c.schemas))
@@ -45,27 +46,29 @@ func (c *Catalog) PinotSchemas() []PinotSchema {
 
 // PutPinotSchema stores a schema or, if its JSON is empty, removes it.
 func (c *Catalog) PutPinotSchema(schema PinotSchema) error {
-	c.committing.Lock()
-	defer c.committing.Unlock()
-	return c.putSchema(schema, c.durable.records.Swap)
+	return c.transact(c.durable, func() error { return c.putSchema(schema, c.swapAlone) })
 }
 
-// putSchema has commit apply the operation that stores a schema. The caller holds committing.
-func (c *Catalog) putSchema(schema PinotSchema, commit func(...kv.Op) (int64, error)) (err error) {
+func (c *Catalog) swapAlone(op kv.Op) (int64, error) { return c.durable.swap(nil, noFiles, op) }
+
+// putSchema has commit apply the operation that stores a schema, within a transaction.
+func (c *Catalog) putSchema(schema PinotSchema, commit func(kv.Op) (int64, error)) (err error) {
 	key, total := keyOf(schema.Name), len(schema.JSON)
+	c.mu.Lock()
 	for other, stored := range c.schemas {
 		if other != key {
 			total += len(stored.JSON)
 		}
 	}
+	op := kv.Op{Key: schemaPrefix + key, Revision: c.schemas[key].revision, Delete: schema.JSON == ""}
+	c.mu.Unlock()
 	if total > maxSchemaBytes {
 		return fault.New(fault.ResourceLimit, "all the schemas together may have at most %d bytes", maxSchemaBytes)
 	}
-	op := kv.Op{Key: schemaPrefix + key, Revision: c.schemas[key].revision, Delete: schema.JSON == ""}
 	if !op.Delete {
 		op.Value = encode(op.Key, schema)
 	}
-	if schema.revision, err = commit(op); err != nil {
+	if schema.revision, err = commit(op); err != nil || c.shared != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -85,8 +88,14 @@ type Redefinition struct {
 
 // Redefine changes a table's definition, unless that has changed since the given version.
 func (c *Catalog) Redefine(table *Relation, to Redefinition) error {
-	c.committing.Lock()
-	defer c.committing.Unlock()
+	home := table.home
+	if to.PinotSchema != nil {
+		home = c.durable
+	}
+	return c.transact(home, func() error { return c.redefine(table, to) })
+}
+
+func (c *Catalog) redefine(table *Relation, to Redefinition) error {
 	old, err := c.latest(table)
 	switch {
 	case err != nil:
@@ -108,24 +117,19 @@ func (c *Catalog) Redefine(table *Relation, to Redefinition) error {
 		}
 		lastID = max(lastID, column.ID)
 	}
-	commit := func(ops ...kv.Op) (int64, error) {
-		err := swap(old, &next, ops...)
-		return next.rootRevision, err
-	}
 	switch {
 	case to.PinotSchema == nil:
-		_, err = commit()
 	case old.home == c.durable:
-		err = c.putSchema(*to.PinotSchema, commit)
+		return c.putSchema(*to.PinotSchema, func(op kv.Op) (int64, error) {
+			err := c.replace(old, &next, noFiles, op)
+			return next.rootRevision, err
+		})
 	default: // A temporary table's records are elsewhere.
-		if err = c.putSchema(*to.PinotSchema, c.durable.records.Swap); err == nil {
-			_, err = commit()
+		if err := c.putSchema(*to.PinotSchema, c.swapAlone); err != nil {
+			return err
 		}
 	}
-	if err == nil {
-		c.publish(keyOf(old.Name), &next, nil, nil)
-	}
-	return err
+	return c.replace(old, &next, noFiles)
 }
 
 // Segments returns a table's segments, in the order of its rows.
@@ -142,14 +146,12 @@ func (c *Catalog) DropSegments(ctx context.Context, table *Relation, pick func(*
 		return err
 	}
 	defer table.Unlock()
-	c.committing.Lock()
 	now, err := c.latest(table)
-	c.committing.Unlock()
 	if err != nil {
 		return err
 	}
 	picked, err := pick(now)
-	if err = cmp.Or(now.damage, err); err != nil {
+	if err != nil {
 		return err
 	}
 	w := c.Change(now, now.Part(picked...))

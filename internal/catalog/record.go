@@ -27,7 +27,8 @@ type definition struct {
 }
 
 type root struct {
-	Manifests []string `json:"manifests"`
+	Manifests   []string              `json:"manifests"`
+	Attachments map[string]Attachment `json:"attachments,omitempty"`
 }
 
 type storedColumn struct {
@@ -113,10 +114,11 @@ func decode(entry kv.Entry, record any) bool {
 	return ok && json.Unmarshal(content, record) == nil
 }
 
-var errRecord = errors.New("its record in " + storeFile + " is damaged")
+var errRecord = errors.New("its record in the catalog is damaged")
 
-// load returns the relation that a definition describes. Damage to it, or to its manifest, harms no other.
-func (s *space) load(entry kv.Entry, roots map[string]kv.Entry) *Relation {
+// load returns the relation that a definition describes, given all the records. Damage to it, or to its
+// manifest, harms no other. It shares what it can with the known relations, any of which may be nil.
+func (s *space) load(entry kv.Entry, records map[string]kv.Entry, known ...*Relation) *Relation {
 	r := &Relation{Name: entry.Key[len(definitionPrefix):], home: s, definitionRevision: entry.Revision, damage: errRecord}
 	var d definition
 	if !decode(entry, &d) || d.View == nil && !segment.IsID(d.Table) {
@@ -126,11 +128,19 @@ func (s *space) load(entry kv.Entry, roots map[string]kv.Entry) *Relation {
 		r.damage = nil
 		return r
 	}
-	r.table, r.rootRevision = s.newTable(d.Table), roots[d.Table].Revision
+	rootEntry := records[rootPrefix+d.Table]
+	r.table, r.rootRevision = s.newTable(d.Table), rootEntry.Revision
+	schema, ok := d.schema()
+	var manifests []segment.Manifest
+	for _, other := range slices.Backward(known) {
+		if r.SameTable(other) {
+			r.table, manifests = other.table, append(manifests, other.manifest)
+		}
+	}
 	var files root
-	if schema, ok := d.schema(); ok && decode(roots[d.Table], &files) {
-		r.Schema, r.PinotConfig = schema, d.Pinot
-		r.manifest, r.damage = segment.ReadManifest(r.dir, files.Manifests)
+	if ok && decode(rootEntry, &files) {
+		r.Schema, r.PinotConfig, r.attachments = schema, d.Pinot, files.Attachments
+		r.manifest, r.damage = segment.ReadManifest(r.dir, files.Manifests, manifests...)
 	}
 	return r
 }

@@ -18,10 +18,11 @@ type Relation struct {
 	// PinotConfig is the JSON of the table config that made or last changed the table, if one did.
 	PinotConfig string
 
-	*table   // Nil for a view, and for a record that cannot be read.
-	home     *space
-	manifest segment.Manifest
-	damage   error // Why it can only be dropped or replaced.
+	*table      // Nil for a view, and for a record that cannot be read.
+	home        *space
+	manifest    segment.Manifest
+	attachments map[string]Attachment
+	damage      error // Why it can only be dropped or replaced.
 
 	definitionRevision, rootRevision int64
 }
@@ -31,6 +32,7 @@ type table struct {
 	id     string
 	dir    *segment.Dir
 	writer chan struct{} // Held by the statement that may delete or rewrite rows.
+	unlock func()        // Set by that statement if it keeps other processes out too.
 
 	// The versions of the catalog that first had the table, and each of its files. Zero is before it was opened.
 	born      uint64
@@ -53,13 +55,23 @@ type Column = segment.Column
 
 // Open returns a table's rows, or why it has been lost.
 func (r *Relation) Open() (*segment.Table, error) {
-	if r.damage != nil {
-		return nil, fault.New(fault.Execution, "cannot use table %q: %w; restore it, or DROP the table", r.Name, r.damage)
+	if err := r.usable(); err != nil {
+		return nil, err
 	}
 	return segment.NewTable(r.dir, &r.Schema, r.manifest.Segments()), nil
 }
 
-// ID returns what tells a table from every other, past and future. A view has none.
+func (r *Relation) usable() error {
+	switch {
+	case r.damage == nil:
+		return nil
+	case r.home.shared != nil: // The deep store may only be out of reach, and the catalog keeps trying.
+		return fault.New(fault.Execution, "cannot use table %q: %w", r.Name, r.damage)
+	}
+	return fault.New(fault.Execution, "cannot use table %q: %w; restore it, or DROP the table", r.Name, r.damage)
+}
+
+// ID returns what names a table in every process, and no other table ever. It is "" for a view.
 func (r *Relation) ID() string {
 	if r.table == nil {
 		return ""
@@ -67,9 +79,12 @@ func (r *Relation) ID() string {
 	return r.id
 }
 
+// Dir returns a table's files.
+func (r *Relation) Dir() *segment.Dir { return r.dir }
+
 // SameTable reports whether r and other are versions of one table.
 func (r *Relation) SameTable(other *Relation) bool {
-	return other != nil && r.table != nil && r.table == other.table
+	return other != nil && r.table != nil && other.table != nil && r.id == other.id
 }
 
 // Snapshot is one statement's unchanging sight of the catalog. It is not safe for concurrent use.
@@ -77,15 +92,18 @@ type Snapshot struct {
 	catalog   *Catalog
 	relations map[string]*Relation // Nil once closed.
 	version   uint64
+	unpin     func()
 }
 
 // Snapshot returns the catalog as it is now.
 func (c *Catalog) Snapshot() *Snapshot {
+	c.refresh()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.shared = true
+	c.lent = true
 	c.readers[c.version]++
-	return &Snapshot{catalog: c, relations: c.relations, version: c.version}
+	_, unpin := c.pin()
+	return &Snapshot{catalog: c, relations: c.relations, version: c.version, unpin: unpin}
 }
 
 // Lookup finds a table or a view.
@@ -108,6 +126,7 @@ func (s *Snapshot) Close() {
 	if s.relations == nil {
 		return
 	}
+	s.unpin()
 	c := s.catalog
 	c.mu.Lock()
 	if c.readers[s.version]--; c.readers[s.version] == 0 {

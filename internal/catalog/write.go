@@ -1,10 +1,9 @@
 package catalog
 
 import (
-	"context"
 	"errors"
+	"slices"
 
-	"github.com/spillway-db/spillway/internal/catalog/kv"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/segment"
 )
@@ -15,73 +14,69 @@ type Write struct {
 	catalog  *Catalog
 	table    *Relation
 	creation *Creation // Set while the table may never come to exist.
+	updates  []attachmentUpdate
+
+	began int64 // As from pin.
+	unpin func()
 }
 
 // Change starts a change to a table, in which rows stands for some or all of its
 // rows. Their snapshot must stay open. Any number of changes may add rows at
 // once; one that deletes or rewrites must take Lock before that snapshot.
 func (c *Catalog) Change(table *Relation, rows *segment.Table) *Write {
-	return &Write{Change: segment.NewChange(table.Name, rows), catalog: c, table: table}
+	w := &Write{Change: segment.NewChange(table.Name, rows), catalog: c, table: table}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w.began, w.unpin = c.pin()
+	return w
 }
 
-// Lock waits until no other statement may delete or rewrite the table's rows.
-func (r *Relation) Lock(ctx context.Context) error {
-	select {
-	case r.writer <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// TryLock is Lock that does not wait.
-func (r *Relation) TryLock() bool {
-	select {
-	case r.writer <- struct{}{}:
-		return true
-	default:
-		return false
-	}
-}
-
-// Unlock undoes Lock.
-func (r *Relation) Unlock() { <-r.writer }
-
-// Commit makes the write durable and visible. It fails if the table has been dropped or replaced.
+// Commit makes the write durable and visible. It fails if the table has been dropped
+// or replaced. An error means that nothing was done, unless it is ErrUnknownOutcome.
 func (w *Write) Commit() error {
-	if w.creation == nil && w.Empty() {
+	if w.creation == nil && w.Empty() && len(w.updates) == 0 {
 		return nil
 	}
 	if err := w.Sync(); err != nil { // The long wait for the disk holds up no other writer.
 		return fault.New(fault.Execution, "cannot write table %q: %w", w.table.Name, err)
 	}
-	c, key := w.catalog, keyOf(w.table.Name)
-	c.committing.Lock()
-	defer c.committing.Unlock()
-	old := c.relations[key]
+	err := w.catalog.transact(w.table.home, w.commit)
+	if err == nil || errors.Is(err, ErrUnknownOutcome) { // If the record may be stored, only a later sweep can tell.
+		w.Keep()
+		w.creation = nil
+		w.unpin()
+	}
+	return err
+}
+
+func (w *Write) commit() error {
+	old := w.catalog.current(w.table.Name)
 	base, err := w.base(old)
 	if err != nil {
 		return err
 	}
 	next := *base
+	if next.attachments, err = w.attachmentsAfter(base); err != nil {
+		return err
+	}
 	if next.manifest, err = w.Apply(base.manifest); err != nil {
 		return err
 	}
-	created := w.Files()
-	if err = swap(old, &next); !errors.Is(err, kv.ErrConflict) && !errors.Is(err, kv.ErrTooLarge) {
-		w.Keep() // After any other failure the record may yet be on disk, so only the next sweep can tell.
-		w.creation = nil
+	if w.creation == nil {
+		old = base
 	}
-	if err == nil {
-		c.publish(key, &next, created, base.manifest.Obsolete(next.manifest))
+	if err := w.catalog.replace(old, &next, w.began); err != nil {
+		return err
 	}
-	return err
+	listed := next.filesBeyond(old)
+	slices.Sort(listed)
+	w.Prune(func(name string) bool { _, ok := slices.BinarySearch(listed, name); return ok })
+	return nil
 }
 
 // base returns the version to which the write applies, given what has the table's name now.
 func (w *Write) base(now *Relation) (*Relation, error) {
 	if w.creation != nil {
-		w.table.born = w.catalog.version + 1
 		return w.table, checkFree(now, w.table, *w.creation)
 	}
 	now, err := w.catalog.latest(w.table)
@@ -101,4 +96,5 @@ func (w *Write) Close() {
 	if w.Discard(); w.creation != nil {
 		w.table.dir.Sweep(nil)
 	}
+	w.unpin()
 }

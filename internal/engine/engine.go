@@ -27,6 +27,9 @@ type Hooks struct {
 	OnHeap func(bytes int64) // As in memory.Config.
 	Refuse func() bool       // As in memory.Config.
 	FS     scratch.FS
+
+	// OpenCatalog opens the catalog, in place of the configured database. The engine closes it.
+	OpenCatalog func() (*catalog.Catalog, error)
 }
 
 // Engine executes statements. It is safe for concurrent use.
@@ -44,8 +47,13 @@ func New(cfg config.Config, hooks Hooks) (*Engine, error) {
 		return nil, err
 	}
 	var tempDir func() (string, error)
+	if hooks.OpenCatalog == nil {
+		hooks.OpenCatalog = func() (*catalog.Catalog, error) {
+			return catalog.Open(cfg.Database, func() (string, error) { return tempDir() })
+		}
+	}
 	// First, because the spill directory may lie within a database that must be left untouched.
-	tables, err := catalog.Open(cfg.Database, func() (string, error) { return tempDir() })
+	tables, err := hooks.OpenCatalog()
 	if err != nil {
 		return nil, err
 	}

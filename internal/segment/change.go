@@ -1,6 +1,8 @@
 package segment
 
 import (
+	"strings"
+
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/runs"
@@ -136,7 +138,9 @@ func (c *Change) failure(err error) error {
 func (c *Change) Empty() bool { return len(c.written)+len(c.replaced) == 0 }
 
 // Apply returns m, the table's latest manifest, with the change made and all its files durable.
+// Calling it again discards what the last call returned.
 func (c *Change) Apply(m Manifest) (Manifest, error) {
+	c.Prune(func(name string) bool { return !strings.HasSuffix(name, manifestKind) })
 	added := c.written
 	if c.inPlace != nil {
 		if c.Added != c.Deleted {
@@ -156,9 +160,6 @@ func (c *Change) Apply(m Manifest) (Manifest, error) {
 
 // Discard removes the change's files, unless they were kept.
 func (c *Change) Discard() {
-	if c.open != nil {
-		_ = c.open.file.Close() // It is about to go.
-		c.open = nil
-	}
+	c.open = nil
 	c.Draft.Discard()
 }

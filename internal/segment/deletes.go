@@ -25,10 +25,10 @@ func readDeletes(dir *Dir, s *Segment, into *memory.Buffer[uint64], mem *memory.
 	}
 	rows := roaring.New()
 	if _, err := rows.FromBuffer(content); err != nil {
-		return nil, damaged(what, dir.join(s.Deletes.File), err)
+		return nil, damaged(what, dir.where(s.Deletes.File), err)
 	}
 	if rows.IsEmpty() || int64(rows.GetCardinality()) != s.Deletes.Rows || int64(rows.Maximum()) >= s.Rows {
-		return nil, damaged(what, dir.join(s.Deletes.File), "it does not fit its segment")
+		return nil, damaged(what, dir.where(s.Deletes.File), "it does not fit its segment")
 	}
 	var some [512]uint32
 	for each := rows.ManyIterator(); ; {

@@ -1,7 +1,8 @@
 package segment
 
 import (
-	"cmp"
+	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
@@ -10,10 +11,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"sync"
+	"time"
 
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/segment/deep"
 )
 
 // The kinds of file, as their extensions.
@@ -21,11 +23,12 @@ const (
 	segmentKind  = "parquet"
 	deletesKind  = "deletes"
 	manifestKind = "manifest"
+	attachedKind = "attached"
 )
 
 var (
 	idPattern   = regexp.MustCompile(`^[A-Z2-7]{26}$`)
-	filePattern = regexp.MustCompile(`^[A-Z2-7]{26}\.(` + segmentKind + `|` + deletesKind + `|` + manifestKind + `)$`)
+	filePattern = regexp.MustCompile(`^[A-Z2-7]{26}\.(` + segmentKind + `|` + deletesKind + `|` + manifestKind + `|` + attachedKind + `)$`)
 	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
 )
 
@@ -35,11 +38,15 @@ func NewID() string { return rand.Text()[:26] }
 // IsID reports whether NewID could have returned name.
 func IsID(name string) bool { return idPattern.MatchString(name) }
 
+// IsFile reports whether a table could have a file of that name.
+func IsFile(name string) bool { return filePattern.MatchString(name) }
+
 // Dir holds one table's files. It is safe for concurrent use.
 type Dir struct {
 	id      string
 	parent  func() (string, error)
 	durable bool
+	deep    *deep.Store // If set, it has the files, and path has only copies.
 
 	mu   sync.Mutex
 	path string // Empty until it is known.
@@ -53,6 +60,47 @@ func DurableDir(parent, id string) *Dir {
 
 // TemporaryDir is DurableDir for files that need not survive a crash. It asks for its parent only when it needs one.
 func TemporaryDir(parent func() (string, error), id string) *Dir { return &Dir{id: id, parent: parent} }
+
+// DeepDir returns a table's part of a deep store.
+func DeepDir(store *deep.Store, id string) *Dir {
+	return &Dir{id: id, deep: store, path: store.Path(""), made: true}
+}
+
+// ID returns the table's ID.
+func (d *Dir) ID() string { return d.id }
+
+// where returns a file's place, for messages.
+func (d *Dir) where(name string) string {
+	if d.deep != nil {
+		return d.deep.Where(d.deepFile(File{Name: name}))
+	}
+	return d.join(name)
+}
+
+func (d *Dir) deepFile(f File) deep.File {
+	return deep.File{Table: d.id, Name: f.Name, Bytes: f.Bytes, CRC: f.CRC}
+}
+
+// use returns a local path that has f until release is called.
+func (d *Dir) use(what string, f File, block deep.Blocker) (path string, release func(), err error) {
+	if !IsFile(f.Name) {
+		return "", nil, misnamed(what, f.Name)
+	}
+	if release = func() {}; d.deep != nil {
+		if release, err = d.deep.Use(d.deepFile(f), block); err != nil {
+			return "", nil, unreadable(what, d.where(f.Name), err)
+		}
+	}
+	return d.join(f.Name), release, nil
+}
+
+// suspect has a local copy checked or fetched again before its next use, and reports whether there are copies.
+func (d *Dir) suspect(name string) bool {
+	if d.deep != nil {
+		d.deep.Suspect(name)
+	}
+	return d.deep != nil
+}
 
 func (d *Dir) join(name string) string {
 	d.mu.Lock()
@@ -80,7 +128,7 @@ func (d *Dir) make() error {
 		return err
 	}
 	if parent := filepath.Dir(d.path); d.durable {
-		if err := errors.Join(SyncDir(parent), SyncDir(filepath.Dir(parent))); err != nil {
+		if err := errors.Join(deep.SyncDir(parent), deep.SyncDir(filepath.Dir(parent))); err != nil {
 			return err
 		}
 	}
@@ -88,16 +136,33 @@ func (d *Dir) make() error {
 	return nil
 }
 
-// Remove removes files. Any that stays is swept when the database is next opened.
+// Remove removes files. Any that stays is swept when the database is next opened, or collected by the cluster.
 func (d *Dir) Remove(names ...string) {
+	answers := true // A deep store that fails once is not waited for again.
 	for _, name := range names {
-		_ = os.Remove(d.join(name))
+		switch {
+		case d.deep == nil:
+			_ = os.Remove(d.join(name))
+		case answers:
+			ctx, cancel := context.WithTimeout(context.Background(), removeLimit)
+			answers = d.deep.Remove(ctx, d.deepFile(File{Name: name})) == nil
+			cancel()
+		default:
+			d.deep.Forget(name)
+		}
 	}
 }
 
+// removeLimit bounds the wait for a deep store to do what its collector would do later.
+const removeLimit = 2 * time.Second
+
 // Sweep removes the files that Spillway named, but for those in keep. If keep
 // is nil it removes the directory too, unless somebody else has put a file there.
+// A deep store is left to its collector, which knows what other processes read.
 func (d *Dir) Sweep(keep map[string]bool) {
+	if d.deep != nil {
+		return
+	}
 	path := d.join("")
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
@@ -108,18 +173,6 @@ func (d *Dir) Sweep(keep map[string]bool) {
 	if info, err := os.Lstat(path); keep == nil && err == nil && info.IsDir() {
 		_ = os.Remove(path)
 	}
-}
-
-// SyncDir makes a directory's entries durable.
-func SyncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // It has no such call, and NTFS journals its directories.
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // Seal returns content followed by a checksum that also covers the name it is stored under.
@@ -144,26 +197,56 @@ func checksum(name string, content []byte) uint32 {
 const maxSealedBytes = 8 << 20
 
 func (d *Dir) readSealed(what, name string) ([]byte, error) {
-	if !filePattern.MatchString(name) {
-		return nil, fault.New(fault.Execution, "%q is not the name of a %s", name, what)
+	read := func() ([]byte, error) {
+		path, release, err := d.use(what, File{Name: name, Bytes: maxSealedBytes}, nil)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, unreadable(what, path, err)
+		}
+		if !info.Mode().IsRegular() || info.Size() > maxSealedBytes {
+			return nil, damaged(what, path, "it is not the file that was written")
+		}
+		sealed, err := os.ReadFile(path)
+		if err != nil {
+			return nil, unreadable(what, path, err)
+		}
+		return d.unseal(what, name, sealed)
 	}
-	path := d.join(name)
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, unreadable(what, path, err)
+	content, err := read()
+	if errors.Is(err, errChecksum) && d.suspect(name) {
+		return read()
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxSealedBytes {
-		return nil, damaged(what, path, "it is not the file that was written")
+	return content, err
+}
+
+// readOnce is readSealed for a file that stays in memory, and so needs no local copy.
+func (d *Dir) readOnce(what, name string) ([]byte, error) {
+	if d.deep == nil || !IsFile(name) {
+		return d.readSealed(what, name)
 	}
-	sealed, err := os.ReadFile(path)
-	if err != nil {
-		return nil, unreadable(what, path, err)
+	var sealed bytes.Buffer
+	if err := d.deep.Read(context.Background(), d.deepFile(File{Name: name, Bytes: maxSealedBytes}), &sealed); err != nil {
+		return nil, unreadable(what, d.where(name), err)
 	}
+	return d.unseal(what, name, sealed.Bytes())
+}
+
+var errChecksum = errors.New("its checksum does not match")
+
+func (d *Dir) unseal(what, name string, sealed []byte) ([]byte, error) {
 	content, ok := Unseal(name, sealed)
 	if !ok {
-		return nil, damaged(what, path, "its checksum does not match")
+		return nil, fault.New(fault.Execution, "the %s %s is damaged: %w", what, d.where(name), errChecksum)
 	}
 	return content, nil
+}
+
+func misnamed(what, name string) error {
+	return fault.New(fault.Execution, "%q is not the name of a %s", name, what)
 }
 
 func damaged(what, path string, why any) error {
@@ -174,80 +257,5 @@ func unreadable(what, path string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return fault.New(fault.Execution, "the %s %s is missing", what, path)
 	}
-	return fault.New(fault.Execution, "cannot read a %s: %w", what, err)
-}
-
-// Draft is new files that no table lists yet. One goroutine uses it at a time.
-type Draft struct {
-	dir     *Dir
-	names   []string
-	syncing []chan error
-	err     error
-}
-
-// maxSyncing bounds the files that stay open while the disk catches up.
-const maxSyncing = 4
-
-// Files returns the names of the draft's files.
-func (d *Draft) Files() []string { return d.names }
-
-func (d *Draft) create(kind string) (*os.File, string, error) {
-	if err := d.dir.make(); err != nil {
-		return nil, "", err
-	}
-	name := NewID() + "." + kind
-	file, err := os.OpenFile(d.dir.join(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err == nil {
-		d.names = append(d.names, name)
-	}
-	return file, name, err
-}
-
-// finish closes a file. Writing goes on while it reaches the disk, and Sync reports how that went.
-func (d *Draft) finish(file *os.File) {
-	if !d.dir.durable {
-		d.err = cmp.Or(d.err, file.Close())
-		return
-	}
-	d.await(maxSyncing - 1)
-	done := make(chan error, 1)
-	d.syncing = append(d.syncing, done)
-	go func() { done <- errors.Join(file.Sync(), file.Close()) }()
-}
-
-func (d *Draft) await(left int) {
-	for ; len(d.syncing) > left; d.syncing = d.syncing[1:] {
-		d.err = cmp.Or(d.err, <-d.syncing[0])
-	}
-}
-
-func (d *Draft) writeSealed(kind string, content []byte) (string, error) {
-	if len(content)+4 > maxSealedBytes {
-		return "", fault.New(fault.ResourceLimit, "a %s file cannot pass %d bytes", kind, maxSealedBytes)
-	}
-	file, name, err := d.create(kind)
-	if err != nil {
-		return "", err
-	}
-	_, err = file.Write(Seal(name, content))
-	d.finish(file)
-	return name, err
-}
-
-// Sync returns once the files, and their names, would survive a crash.
-func (d *Draft) Sync() error {
-	if d.await(0); d.err != nil || !d.dir.durable || len(d.names) == 0 {
-		return d.err
-	}
-	return SyncDir(d.dir.join(""))
-}
-
-// Keep gives the files away, so that Discard leaves them.
-func (d *Draft) Keep() { d.names = nil }
-
-// Discard removes the files.
-func (d *Draft) Discard() {
-	d.await(0)
-	d.dir.Remove(d.names...)
-	d.names = nil
+	return fault.New(fault.CodeOf(err), "cannot read a %s: %w", what, err)
 }

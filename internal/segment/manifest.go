@@ -1,8 +1,12 @@
 package segment
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // chunkSegments is the most segments in one manifest file, and so bounds what a small change rewrites.
@@ -16,22 +20,55 @@ type chunk struct {
 	Segments []*Segment `json:"segments"`
 }
 
-// ReadManifest reads the manifest that has the given files.
-func ReadManifest(dir *Dir, files []string) (Manifest, error) {
+// maxReading is how many of a manifest's files are read at once.
+const maxReading = 4
+
+// ReadManifest reads the manifest that has the given files. It shares with the
+// known manifests the chunks and the segments that they have already.
+func ReadManifest(dir *Dir, files []string, known ...Manifest) (Manifest, error) {
+	others := map[string]chunk{}
+	for _, c := range slices.Concat(known...) {
+		others[c.file] = c
+	}
 	m := make(Manifest, len(files))
 	for i, file := range files {
-		content, err := dir.readSealed("manifest", file)
-		if err != nil {
-			return nil, err
-		}
-		if err := json.Unmarshal(content, &m[i]); err != nil {
-			return nil, damaged("manifest", dir.join(file), err)
-		}
-		if m[i].file = file; slices.ContainsFunc(m[i].Segments, invalid) {
-			return nil, damaged("manifest", dir.join(file), "it lists an impossible segment")
+		m[i] = others[file]
+		delete(others, file)
+	}
+	moved := map[version]*Segment{}
+	for _, c := range others {
+		for _, s := range c.Segments {
+			moved[s.version()] = s
 		}
 	}
+	reading, ctx := errgroup.WithContext(context.Background())
+	reading.SetLimit(maxReading)
+	for i, file := range files {
+		if m[i].file == "" && ctx.Err() == nil {
+			reading.Go(func() error { return m[i].read(dir, file, moved) })
+		}
+	}
+	if err := reading.Wait(); err != nil {
+		return nil, err
+	}
 	return m, nil
+}
+
+func (c *chunk) read(dir *Dir, file string, known map[version]*Segment) error {
+	content, err := dir.readOnce("manifest", file)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(content, c); err != nil {
+		return damaged("manifest", dir.where(file), err)
+	}
+	if c.file = file; slices.ContainsFunc(c.Segments, invalid) {
+		return damaged("manifest", dir.where(file), "it lists an impossible segment")
+	}
+	for i, s := range c.Segments {
+		c.Segments[i] = cmp.Or(known[s.version()], s)
+	}
+	return nil
 }
 
 func invalid(s *Segment) bool {
@@ -91,7 +128,11 @@ func (m Manifest) without(other Manifest) Manifest {
 
 // edited returns m with segments replaced and added, and how many it replaced.
 // It shares the chunks that do not change; the others have no file yet.
-func (m Manifest) edited(replaced map[*Segment][]*Segment, added []*Segment) (next Manifest, found int) {
+func (m Manifest) edited(replacing map[*Segment][]*Segment, added []*Segment) (next Manifest, found int) {
+	replaced := make(map[version][]*Segment, len(replacing))
+	for s, others := range replacing {
+		replaced[s.version()] = others
+	}
 	var loose []*Segment
 	gather := func() {
 		for part := range slices.Chunk(loose, chunkSegments) {
@@ -100,7 +141,7 @@ func (m Manifest) edited(replaced map[*Segment][]*Segment, added []*Segment) (ne
 		loose = nil
 	}
 	for i, c := range m {
-		changed := slices.ContainsFunc(c.Segments, func(s *Segment) bool { _, ok := replaced[s]; return ok })
+		changed := slices.ContainsFunc(c.Segments, func(s *Segment) bool { _, ok := replaced[s.version()]; return ok })
 		takesMore := i == len(m)-1 && len(added) > 0 && len(c.Segments) < chunkSegments
 		joinsLoose := len(loose) > 0 && len(loose)+len(c.Segments) <= chunkSegments
 		if !changed && !takesMore && !joinsLoose {
@@ -109,7 +150,7 @@ func (m Manifest) edited(replaced map[*Segment][]*Segment, added []*Segment) (ne
 			continue
 		}
 		for _, s := range c.Segments {
-			if others, ok := replaced[s]; ok {
+			if others, ok := replaced[s.version()]; ok {
 				loose, found = append(loose, others...), found+1
 			} else {
 				loose = append(loose, s)

@@ -25,7 +25,7 @@ func (t *Table) Mergeable() *Table {
 		for i := end - 1; i >= max(end-mostMerged, 0); i-- {
 			s := t.segments[i]
 			rows, bytes, largest = rows+s.Live(), bytes+s.Bytes, max(largest, s.Live())
-			if s.Full || rows > mergedRows || bytes > mergedBytes {
+			if s.Full || rows > min(mergedRows, t.dir.maxRows()) || bytes > mergedBytes {
 				break
 			}
 			if end-i >= leastMerged && rows >= growth*largest {

@@ -1,15 +1,18 @@
 package segment
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"os"
 
+	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/format/parquet"
 	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/segment/deep"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
@@ -20,6 +23,10 @@ type reader struct {
 	mem     *memory.Account
 	budget  int64
 	columns []column
+	block   deep.Blocker
+
+	located string // The file that locate keeps on the local disk, until release is called.
+	release func()
 
 	index   int // Of the current segment.
 	file    *parquet.GroupReader
@@ -40,6 +47,7 @@ type column struct {
 }
 
 func (r *reader) Claim() (_ int, ok bool, err error) {
+	defer r.suspectOn(&err)
 	defer memory.Catch(&err)
 	morsel, index := r.claim()
 	if index == len(r.segments) {
@@ -100,19 +108,46 @@ func (r *reader) open(index int) (err error) {
 	return err
 }
 
-// locate returns the path of a segment's file, having checked that it is the one that the manifest lists.
+// BlockWith implements format.Blocking.
+func (r *reader) BlockWith(block func(wait func(context.Context))) { r.block = block }
+
+// locate returns a local path of a segment's file, which lasts until closeFile.
 func (r *reader) locate(s *Segment) (string, error) {
-	path := r.dir.join(s.File)
+	path, release, err := r.dir.use("segment", s.files()[0], r.block)
+	if err != nil {
+		return "", err
+	}
+	r.releaseFile()
+	r.release, r.located = release, s.File
+	return path, s.checkFile(path)
+}
+
+func (r *reader) releaseFile() {
+	if r.release != nil {
+		r.release()
+	}
+	r.release, r.located = nil, ""
+}
+
+// suspectOn has a local copy checked again if reading it failed.
+func (r *reader) suspectOn(err *error) {
+	if *err != nil && r.located != "" && fault.CodeOf(*err) == fault.Execution {
+		r.dir.suspect(r.located)
+	}
+}
+
+// checkFile makes sure that a file is the one that the manifest lists.
+func (s *Segment) checkFile(path string) error {
 	size, crc, err := fingerprint(path)
 	switch {
 	case err != nil:
-		return "", unreadable("segment", path, err)
+		return unreadable("segment", path, err)
 	case size != s.Bytes:
-		return "", damaged("segment", path, fmt.Sprintf("it has %d bytes, not %d", size, s.Bytes))
+		return damaged("segment", path, fmt.Sprintf("it has %d bytes, not %d", size, s.Bytes))
 	case crc != s.FooterCRC:
-		return "", damaged("segment", path, "its footer's checksum does not match")
+		return damaged("segment", path, "its footer's checksum does not match")
 	}
-	return path, nil
+	return nil
 }
 
 // fingerprint returns a Parquet file's size, and the checksum of its footer and all that follows.
@@ -140,6 +175,7 @@ func fingerprint(path string) (size int64, crc uint32, _ error) {
 }
 
 func (r *reader) Advance() (_ int, err error) {
+	defer r.suspectOn(&err)
 	defer memory.Catch(&err)
 	for !r.skipped {
 		r.first, r.live = r.first+r.stored, nil
@@ -158,6 +194,7 @@ func (r *reader) Advance() (_ int, err error) {
 }
 
 func (r *reader) Column(number int, sel []uint32) (_ *vector.Vector, err error) {
+	defer r.suspectOn(&err)
 	defer memory.Catch(&err)
 	c, field := &r.columns[number], r.spec.Fields[number]
 	if sel == nil {
@@ -212,6 +249,7 @@ func (r *reader) closeFile() {
 		_ = r.file.Close() // Nothing was written.
 	}
 	r.file, r.index = nil, -1
+	r.releaseFile()
 }
 
 func (r *reader) Close() error {

@@ -51,8 +51,9 @@ func (s *Schema) Fields() []types.Field {
 type Segment struct {
 	File      string  `json:"file"`
 	Bytes     int64   `json:"bytes"`
-	FooterCRC uint32  `json:"footerCrc"` // Pages have checksums of their own.
-	Rows      int64   `json:"rows"`      // With those that are deleted.
+	CRC       uint32  `json:"crc,omitzero"` // Of the whole file, as in File.
+	FooterCRC uint32  `json:"footerCrc"`    // Pages have checksums of their own.
+	Rows      int64   `json:"rows"`         // With those that are deleted.
 	Groups    int     `json:"groups"`
 	Full      bool    `json:"full,omitzero"` // Its statement's rows went on in another segment.
 	Columns   []idRun `json:"columns"`       // The IDs of the file's columns, in its order.
@@ -76,6 +77,11 @@ type Deletes struct {
 
 // Live returns the number of rows that are not deleted.
 func (s *Segment) Live() int64 { return s.Rows - s.Deletes.Rows }
+
+// version tells one version of a segment from every other, whichever process read it.
+type version struct{ file, deletes string }
+
+func (s *Segment) version() version { return version{s.File, s.Deletes.File} }
 
 // idRun is a first ID and a count.
 type idRun [2]int

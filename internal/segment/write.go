@@ -1,9 +1,8 @@
 package segment
 
 import (
-	"bufio"
 	"errors"
-	"os"
+	"math"
 	"unsafe"
 
 	"github.com/spillway-db/spillway/internal/fault"
@@ -25,6 +24,16 @@ const (
 	maxChunks = 8192
 	maxBytes  = 256 << 20
 )
+
+// sharedRows ends a segment in a deep store sooner, so that a table of a few million rows spreads evenly over servers.
+const sharedRows = 4 * GroupRows
+
+func (d *Dir) maxRows() int64 {
+	if d != nil && d.deep != nil {
+		return sharedRows
+	}
+	return math.MaxInt64
+}
 
 const writeBuffer = 64 << 10
 
@@ -84,10 +93,9 @@ func hasNull(v *vector.Vector) bool {
 
 type openSegment struct {
 	Segment
-	file     *os.File
-	buffered *bufio.Writer
-	writer   *parquet.Writer
-	totals   []total
+	file   *FileWriter
+	writer *parquet.Writer
+	totals []total
 }
 
 // Append moves the encoder's row group to the end of the rows that the change adds.
@@ -105,7 +113,7 @@ func (c *Change) Append(e *Encoder) error {
 		s.totals[i].take(&e.tallies[i])
 	}
 	s.Groups, s.Rows, c.Added, e.rows = s.Groups+1, s.Rows+e.rows, c.Added+e.rows, 0
-	if s.Groups >= maxGroups || s.Groups*s.writer.Leaves() >= maxChunks || s.writer.Size() >= maxBytes {
+	if s.Groups >= maxGroups || s.Rows >= c.dir.maxRows() || s.Groups*s.writer.Leaves() >= maxChunks || s.writer.Size() >= maxBytes {
 		return c.failure(c.endSegment())
 	}
 	return nil
@@ -115,13 +123,13 @@ func (c *Change) startSegment() error {
 	if n := len(c.written); n > 0 {
 		c.written[n-1].Full = true
 	}
-	file, name, err := c.create(segmentKind)
+	file, err := c.newWriter(segmentKind)
 	if err != nil {
 		return err
 	}
-	s := &openSegment{Segment: Segment{File: name, Origin: c.Origin, Columns: runsOf(c.base.schema.Columns)}, file: file, buffered: bufio.NewWriterSize(file, writeBuffer)}
+	s := &openSegment{Segment: Segment{File: file.name, Origin: c.Origin, Columns: runsOf(c.base.schema.Columns)}, file: file}
 	c.open, s.totals = s, make([]total, len(c.base.schema.describedColumns()))
-	s.writer, err = parquet.NewWriter(s.buffered, c.base.schema.Fields(), c.mem, 0)
+	s.writer, err = parquet.NewWriter(file, c.base.schema.Fields(), c.mem, 0)
 	return err
 }
 
@@ -130,12 +138,11 @@ func (c *Change) endSegment() error {
 		return nil
 	}
 	open, s := c.open, c.open.Segment
-	err := open.writer.Close()
-	if err == nil {
-		err = open.buffered.Flush()
+	c.open = nil
+	if err := open.writer.Close(); err != nil {
+		return err
 	}
-	c.finish(open.file)
-	if c.open = nil; err != nil {
+	if err := open.file.Flush(); err != nil {
 		return err
 	}
 	path := c.dir.join(s.File)
@@ -146,6 +153,8 @@ func (c *Change) endSegment() error {
 	var statsErr error
 	s.Stats, statsErr = gatherStats(file, c.base.schema, open.totals, c.mem)
 	s.Bytes, s.FooterCRC, err = fingerprint(path)
+	written, finishErr := open.file.Finish() // Last, because a copy may be evicted once it is uploaded.
+	s.CRC = written.CRC
 	c.written = append(c.written, &s)
-	return errors.Join(statsErr, err)
+	return errors.Join(statsErr, err, finishErr)
 }

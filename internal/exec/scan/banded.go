@@ -82,7 +82,7 @@ func (b *band) copyMorsel(t *exec.Task) (morsel int, ok bool, err error) {
 	b.mem, b.batch, b.used = t.Mem.Child(), nil, 0
 	decoding := b.mem.Child()
 	defer decoding.Close()
-	reader, err := b.pass.NewReader(decoding, minBudget)
+	reader, err := newReader(t, b.pass, decoding, minBudget)
 	if err != nil {
 		return 0, false, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/format"
+	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/scanfilter"
 	"github.com/spillway-db/spillway/internal/types"
@@ -57,7 +58,7 @@ func (s *Scan) Run(q *exec.Query, out *exec.Pipe) (err error) {
 	return q.Drive(exec.Source{
 		Stats: s.Stats, Workers: min(pass.Morsels(), readers), Elastic: true, Ordered: true,
 		Produce: func(t *exec.Task, out exec.Consumer) (err error) {
-			reader, err := pass.NewReader(t.Mem, max(t.Budget, minBudget))
+			reader, err := newReader(t, pass, t.Mem, max(t.Budget, minBudget))
 			if err != nil {
 				return err
 			}
@@ -82,4 +83,12 @@ func (s *Scan) skip(bounds func(column int) types.Bounds) bool {
 		s.Stats.Add(opstats.PrunedBlocks, 1)
 	}
 	return skip
+}
+
+func newReader(t *exec.Task, pass format.Scan, mem *memory.Account, budget int64) (format.Reader, error) {
+	reader, err := pass.NewReader(mem, budget)
+	if blocking, ok := reader.(format.Blocking); ok && err == nil {
+		blocking.BlockWith(t.Block)
+	}
+	return reader, err
 }
