@@ -114,12 +114,18 @@ func decode(entry kv.Entry, record any) bool {
 	return ok && json.Unmarshal(content, record) == nil
 }
 
-var errRecord = errors.New("its record in the catalog is damaged")
+var (
+	errRecord       = errors.New("its record in " + storeFile + " is damaged")
+	errSharedRecord = errors.New("its record in etcd is damaged")
+)
 
 // load returns the relation that a definition describes, given all the records. Damage to it, or to its
 // manifest, harms no other. It shares what it can with the known relations, any of which may be nil.
 func (s *space) load(entry kv.Entry, records map[string]kv.Entry, known ...*Relation) *Relation {
 	r := &Relation{Name: entry.Key[len(definitionPrefix):], home: s, definitionRevision: entry.Revision, damage: errRecord}
+	if s.shared != nil {
+		r.damage = errSharedRecord
+	}
 	var d definition
 	if !decode(entry, &d) || d.View == nil && !segment.IsID(d.Table) {
 		return r

@@ -252,7 +252,7 @@ func (s *sharing) mend() {
 		s.applying.Lock()
 		broken := map[*Relation]map[string]kv.Entry{}
 		for key, r := range s.stored {
-			if r.damage != nil && !errors.Is(r.damage, errRecord) {
+			if r.damage != nil && !errors.Is(r.damage, errSharedRecord) {
 				definition, root := definitionPrefix+key, rootPrefix+r.id
 				broken[r] = map[string]kv.Entry{definition: s.records[definition], root: s.records[root]}
 			}
