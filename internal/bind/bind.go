@@ -99,10 +99,10 @@ type statement struct {
 	ids *plan.IDs
 
 	relations, terms int
-	parsed           map[string]*sql.Query         // Views, by their text.
-	opened           map[sql.TableRef]format.Table // So that a view's files are opened once.
-	untyped          map[*expr.Const]*types.Type   // Parameters, and where their types are wanted.
-	shared           []*cte                        // Each after those that it reads.
+	parsed           map[string]*sql.Query       // Views, by their text.
+	opened           map[string]format.Table     // Scans of the same rows share one Table, by which the optimizer knows them.
+	untyped          map[*expr.Const]*types.Type // Parameters, and where their types are wanted.
+	shared           []*cte                      // Each after those that it reads.
 
 	pivoted  map[*sql.PivotKey][]types.Value // Nil while a key's values are being found.
 	forPivot bool                            // The statement finds such values for another.
@@ -110,7 +110,7 @@ type statement struct {
 
 // newStatement returns the outermost frame, in which no name is visible.
 func newStatement(cat Catalog, env function.Env) *frame {
-	s := &statement{cat: cat, env: env, ids: new(plan.IDs), parsed: map[string]*sql.Query{}, opened: map[sql.TableRef]format.Table{}}
+	s := &statement{cat: cat, env: env, ids: new(plan.IDs), parsed: map[string]*sql.Query{}, opened: map[string]format.Table{}}
 	return &frame{statement: s, scope: new(scope)}
 }
 

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,7 +86,11 @@ func (f *frame) table(ref *sql.Table) (relation, string) {
 		}
 		switch {
 		case ok && found.Table != nil:
-			return f.scan(found.Name, found.Table, found.Stats), last
+			key := "table " + fold(whole)
+			if f.opened[key] == nil {
+				f.opened[key] = found.Table
+			}
+			return f.scan(found.Name, f.opened[key], found.Stats), last
 		case ok:
 			return f.inDialectOrder(f.view(found, ref.Pos())), last
 		case !slices.Contains(fileExtensions, fold(filepath.Ext(whole))):
@@ -101,16 +106,17 @@ func (f *frame) table(ref *sql.Table) (relation, string) {
 }
 
 func (f *frame) scanFiles(ref sql.TableRef, reader string, patterns []string, options map[string]types.Value) relation {
-	if f.opened[ref] == nil {
+	key := fmt.Sprintf("%q %q %v", reader, patterns, options)
+	if f.opened[key] == nil {
 		table, err := f.cat.OpenFiles(reader, patterns, options)
 		f.check(ref.Pos(), err)
-		f.opened[ref] = table
+		f.opened[key] = table
 	}
 	name := patterns[0]
 	if len(patterns) > 1 {
 		name += ", ..."
 	}
-	return f.scan(name, f.opened[ref], nil)
+	return f.scan(name, f.opened[key], nil)
 }
 
 func (f *frame) scan(name string, table format.Table, stats tablestats.Table) relation {

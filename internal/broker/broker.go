@@ -255,6 +255,7 @@ func (s *statement) plan(q *sql.Query) (*plan.Query, error) {
 	if err != nil {
 		return nil, err
 	}
+	bound.LimitsGroups = s.opts.NumGroupsLimit > 0
 	_, err = optimize.Query(bound)
 	return bound, err
 }

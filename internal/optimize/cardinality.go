@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/expr"
+	"github.com/spillway-db/spillway/internal/plan"
 )
 
 // link is the equalities that classes make between two relations.
@@ -13,7 +14,8 @@ type link struct {
 	a, b     int
 	classes  []int
 	keys     []keyPair // One for each class...
-	values   []float64 // ...and its keyValues.
+	values   []float64 // ...with its keyValues...
+	skews    []float64 // ...and its keySkew.
 	together float64
 }
 
@@ -36,6 +38,11 @@ func (g *joinGraph) estimate() {
 		profiles, most = append(profiles, r.profile), max(most, r.profile.rows)
 	}
 	all := newProfile(most, profiles...)
+	for _, r := range g.relations {
+		if r.join != nil && r.join.Kind != plan.Semi {
+			all.padded(r.profile)
+		}
+	}
 	within := func(s relationSet) profile {
 		if s.count() == 1 {
 			return g.relations[s.first()].profile
@@ -44,9 +51,9 @@ func (g *joinGraph) estimate() {
 	}
 	for i := range g.relations {
 		if r := &g.relations[i]; r.join != nil {
-			keys := keyPairs(r.join.On, outputOf(r.join.Left), outputOf(r.node))
-			r.keyed = len(keys) > 0 || r.join.Test != nil || len(r.join.On) == 0
-			r.factor = rowsPerLeftRow(r.join.Kind, within(r.needs), r.profile, keys, len(r.join.On))
+			m := matchOf(r.join.On, within(r.needs), r.profile, outputOf(r.join.Left), outputOf(r.node))
+			r.keyed = len(m.keys) > 0 || r.join.Test != nil || len(r.join.On) == 0
+			r.factor = m.rowsPerLeftRow(r.join.Kind)
 		}
 	}
 	for i := range g.conditions {
@@ -79,6 +86,7 @@ func (g *joinGraph) findLinks() {
 				left, right := &g.relations[l.a], &g.relations[l.b]
 				values := keyValues(left.profile, right.profile, key)
 				l.classes, l.keys, l.values = append(l.classes, class), append(l.keys, key), append(l.values, values)
+				l.skews = append(l.skews, keySkew(left.profile, right.profile, key))
 				left.addReducer(reducer{l.b, class, right.profile.distinct(b.expr) / values})
 				right.addReducer(reducer{l.a, class, left.profile.distinct(a.expr) / values})
 			}
@@ -89,7 +97,7 @@ func (g *joinGraph) findLinks() {
 		l.together = compoundKeyValues(g.relations[l.a].profile, g.relations[l.b].profile, l.keys)
 	}
 	slices.SortStableFunc(g.links, func(x, y link) int {
-		return cmp.Or(cmp.Compare(len(y.classes), len(x.classes)), cmp.Compare(x.together, y.together))
+		return cmp.Or(cmp.Compare(len(y.classes), len(x.classes)), cmp.Compare(x.together, y.together), cmp.Compare(slices.Max(y.skews), slices.Max(x.skews)))
 	})
 }
 
@@ -105,7 +113,7 @@ func (r *relation) addReducer(added reducer) {
 func (r *relation) within(s relationSet, class int) (p profile, reduced bool) {
 	for _, by := range r.reducers {
 		if by.class != class && s.has(1<<by.with) {
-			return profile{clampRows(r.profile.rows * by.share), r.profile.columns}, true
+			return profile{rows: clampRows(r.profile.rows * by.share), columns: r.profile.columns}, true
 		}
 	}
 	return r.profile, false
@@ -150,6 +158,7 @@ func (g *joinGraph) rows(s relationSet) float64 {
 			}
 			if equal[class].unite(l.a, l.b) {
 				values *= g.valuesWithin(s, l, k)
+				rows.multiply(l.skews[k])
 			}
 		}
 		if values > 1 {

@@ -12,6 +12,7 @@ import (
 	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/sql"
+	"github.com/spillway-db/spillway/internal/tablestats"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -22,6 +23,7 @@ type table struct {
 	count     int64
 	estimates []format.Estimate
 	rows      [][]types.Value
+	stats     tablestats.Table // Nil for a file.
 }
 
 func (t *table) Fields() []types.Field              { return t.fields }
@@ -49,7 +51,11 @@ func newTable(count int64, columns ...string) *table {
 type catalog map[string]format.Table
 
 func (c catalog) Lookup(name string) (bind.Relation, bool) {
-	return bind.Relation{Name: name, Table: c[name]}, c[name] != nil
+	t, ok := c[name].(*table)
+	if !ok {
+		return bind.Relation{}, false
+	}
+	return bind.Relation{Name: name, Table: t, Stats: t.stats}, true
 }
 
 func (c catalog) Names() []string { return slices.Sorted(maps.Keys(c)) }

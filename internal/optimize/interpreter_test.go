@@ -69,7 +69,7 @@ func text(values []types.Value) string { return strings.Join(mapped(values, type
 func long(n int) types.Value { return types.FixedValue(types.Long, int64(n)) }
 
 // interpret runs any plan, lateral joins and all, straight from the nodes' definitions.
-// It knows only count, min and max, and ranks rows only by row_number.
+// It knows only count, sum, min and max, and ranks rows only by row_number.
 func interpret(q *plan.Query) (lines []string, err error) {
 	defer memory.Catch(&err)
 	defer func() {
@@ -313,13 +313,23 @@ func fold(call plan.AggregateCall, group []row) types.Value {
 			values = append(values, v)
 		}
 	}
+	if slices.SortFunc(values, types.Compare); call.Distinct {
+		values = slices.CompactFunc(values, func(a, b types.Value) bool { return types.Compare(a, b) == 0 })
+	}
 	switch {
 	case call.Fn.Name == "count":
 		return long(len(values))
 	case len(values) == 0:
 		return types.NullOf(call.Fn.Result)
 	case call.Fn.Name == "min":
-		return slices.MinFunc(values, types.Compare)
+		return values[0]
+	case call.Fn.Name == "sum":
+		sum := 0.0
+		for _, v := range values {
+			x, _ := position(v)
+			sum += x
+		}
+		return row{}.eval((&optimizer{}).cast(expr.Long(int64(sum)), call.Fn.Result, fault.NoPos))
 	}
-	return slices.MaxFunc(values, types.Compare)
+	return values[len(values)-1]
 }

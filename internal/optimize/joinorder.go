@@ -11,15 +11,6 @@ import (
 // is first brought down to it by making its most promising joins one at a time.
 const maxExhaustive = 12
 
-// The costs of a join, in units of one probe.
-const (
-	buildRowCost   = 2
-	buildByteCost  = 1.0 / 16
-	outputRowCost  = 1
-	outputByteCost = 1.0 / 64
-	pairCost       = 0.5 // For each pair of rows, where there is no key.
-)
-
 // swapped holds the kind of a join once its sides are exchanged, for the kinds that allow it.
 var swapped = map[plan.JoinKind]plan.JoinKind{
 	plan.Inner: plan.Inner, plan.Full: plan.Full,
@@ -43,25 +34,20 @@ func (o *optimizer) orderWithin(n plan.Node) plan.Node {
 		*input = o.orderWithin(*input)
 	}
 	if j, ok := n.(*plan.Join); ok && j.Kind == plan.Full {
-		size := func(n plan.Node) float64 {
-			p := o.estimator.profile(n)
-			return buildCost(p.rows, p.width(n.Columns()))
-		}
-		if size(j.Left) < size(j.Right) {
+		if o.estimator.size(j.Left).buildCost() < o.estimator.size(j.Right).buildCost() {
 			j.Left, j.Right = j.Right, j.Left
 		}
 	}
 	return n
 }
 
-func buildCost(rows, width float64) float64 { return rows * (buildRowCost + width*buildByteCost) }
-
 // joinTree is a way to join a set of relations.
 type joinTree struct {
-	set               relationSet
-	left, right       *joinTree // Nil for one relation.
-	buildsLeft        bool
-	rows, width, cost float64
+	size
+	set         relationSet
+	left, right *joinTree // Nil for one relation.
+	buildsLeft  bool
+	cost        float64
 }
 
 // dependent returns the relation, if t is just the right side of a join that is not inner.
@@ -98,7 +84,7 @@ func (g *joinGraph) combine(left, right *joinTree, allowCross bool) (t joinTree,
 	if g.dependent(left) != nil {
 		return t, false
 	}
-	t = joinTree{set: left.set | right.set, left: left, right: right, width: left.width + right.width}
+	t = joinTree{set: left.set | right.set, left: left, right: right, size: size{width: left.width + right.width}}
 	var keyed bool
 	canSwap := true
 	if r := g.dependent(right); r != nil {
@@ -116,23 +102,19 @@ func (g *joinGraph) combine(left, right *joinTree, allowCross bool) (t joinTree,
 		return t, false
 	}
 	t.rows = g.rows(t.set)
-	t.buildsLeft = canSwap && buildCost(left.rows, left.width) < buildCost(right.rows, right.width)
+	t.buildsLeft = canSwap && left.buildCost() < right.buildCost()
 	probe, build := left, right
 	if t.buildsLeft {
 		probe, build = right, left
 	}
-	t.cost = left.cost + right.cost + probe.rows + buildCost(build.rows, build.width) +
-		t.rows*(outputRowCost+t.width*outputByteCost)
-	if !keyed {
-		t.cost += left.rows * right.rows * pairCost
-	}
+	t.cost = left.cost + right.cost + joinCost(probe.size, build.size, t.size, keyed)
 	return t, true
 }
 
 func (g *joinGraph) search() *joinTree {
 	parts := make([]*joinTree, len(g.relations))
 	for i, r := range g.relations {
-		parts[i] = &joinTree{set: 1 << i, rows: r.profile.rows, width: r.width}
+		parts[i] = &joinTree{set: 1 << i, size: size{r.profile.rows, r.width}}
 	}
 	for {
 		if len(parts) <= maxExhaustive {

@@ -16,7 +16,6 @@ import (
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/plan"
-	"github.com/spillway-db/spillway/internal/tablestats"
 )
 
 // rewriteRounds is how often the rules that feed one another are run.
@@ -50,7 +49,10 @@ var passes = func() []pass {
 		{"decorrelate", (*optimizer).decorrelate},
 		{"drop sorts", (*optimizer).dropSorts},
 	}
-	for range rewriteRounds {
+	for round := range rewriteRounds {
+		if round == rewriteRounds-1 {
+			all = append(all, pass{"fuse repeats", (*optimizer).fuseRepeats})
+		}
 		all = append(all,
 			pass{"inline shared rows", (*optimizer).inlineShared},
 			pass{"relax subquery joins", (*optimizer).relaxSubqueryJoins},
@@ -61,6 +63,7 @@ var passes = func() []pass {
 		pass{"hash quantifiers", (*optimizer).hashQuantifiers},
 		pass{"stage rollups", (*optimizer).stageRollups},
 		pass{"order joins", (*optimizer).orderJoins},
+		pass{"group early", (*optimizer).groupEarly},
 		pass{"push limits", (*optimizer).pushLimits},
 		pass{"filter in scans", (*optimizer).filterInScans},
 		prune)
@@ -86,14 +89,7 @@ func run(q *plan.Query, afterPass func(name string) error) (*Estimates, error) {
 		}
 	}
 	estimates := o.estimator.final(q.Root)
-	q.Rows = estimates.Rows
-	q.Confidence = func(n plan.Node) tablestats.Confidence {
-		if estimates.Rows(n) == 0 {
-			return tablestats.Absent
-		}
-		return tablestats.Estimated
-	}
-	q.Width = func(c *expr.Column) float64 { return float64(c.Of.Width()) + defaultWidth(c.Of) }
+	q.Rows, q.Confidence, q.Width, q.Cost = estimates.Rows, estimates.Confidence, estimates.Width, estimates.cost
 	return estimates, nil
 }
 

@@ -1,48 +1,112 @@
 package optimize
 
 import (
+	"bytes"
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/spillway-db/spillway/internal/expr"
-	"github.com/spillway-db/spillway/internal/plan"
+	"github.com/spillway-db/spillway/internal/tablestats"
+	"github.com/spillway-db/spillway/internal/types"
 )
 
 // The shares of rows that are taken to pass where nothing is known.
 const (
-	equalShare     = 0.05
-	nullShare      = 0.1
-	rangeShare     = 1.0 / 3
-	functionShare  = 0.2
-	residualShare  = 0.5 // Of a join's matches, for each condition that is not a key.
-	leastAntiShare = 0.2
+	equalShare    = 0.05
+	nullShare     = 0.1
+	rangeShare    = 1.0 / 3
+	functionShare = 0.1
+	otherShare    = 0.5
+)
+
+const (
+	bellDeviations = 4
+	leastTailShare = 1e-3 // Real sums and counts have longer tails than a bell.
 )
 
 func filtered(input profile, conditions []expr.Expr) profile {
 	p := newProfile(input.rows, input)
-	p.rows = clampRows(p.rows * p.restrict(conditions))
+	p.rows, p.empty = clampRows(p.rows*p.restrict(conditions)), input.empty
 	return p
 }
 
 // restrict returns the share of rows that pass, and narrows the columns that the conditions test.
-func (p profile) restrict(conditions []expr.Expr) float64 {
+func (p *profile) restrict(conditions []expr.Expr) float64 {
 	share := 1.0
 	for _, condition := range conditions {
 		own := p.share(condition)
 		share *= own
+		if test, ok := condition.(*expr.IsNull); ok && test.Negated {
+			if column, ok := test.Arg.(*expr.Column); ok {
+				p.columns[column.ID] = p.of(column).among(own, func(types.Value) bool { return true })
+			}
+		}
 		subject := subjectOf(condition)
 		if subject == nil {
 			continue
 		}
-		c := p.of(subject)
-		c.domain = max(c.domain*own, 1)
+		before := p.of(subject)
+		c := before.among(own, func(v types.Value) bool { return holdsFor(condition, v) })
+		// Of the other values, as large a part is left as of their rows.
+		if c.domain = float64(len(c.frequent)); before.rare() > 0 {
+			c.domain += before.rareValues() * min(c.rare()*own/before.rare(), 1)
+		}
+		c.domain = max(c.domain, 1)
 		if _, values := listedValues(condition); values != nil {
-			c.domain, c.guessed = min(c.domain, float64(len(values))), false
+			c.domain, c.guessed = min(c.domain, float64(max(len(values), 1))), false
 		} else if cmp, ok := condition.(*expr.Compare); ok {
 			c.low, c.high, _ = c.passing(cmp)
 		}
 		p.columns[subject.ID] = c
 	}
 	return share
+}
+
+// among returns the column within a share of the rows, which have no NULL and only the values that pass.
+func (c columnProfile) among(share float64, test func(types.Value) bool) columnProfile {
+	all := c.frequent
+	c.frequent, c.nulls, c.countedNulls, c.bell = nil, 0, true, false
+	for _, f := range all {
+		if test(f.value) {
+			c.frequent = append(c.frequent, frequency{f.value, min(f.share/share, c.rare())})
+		}
+	}
+	return c
+}
+
+// holdsFor reports whether a fact is true when its subject is v, which is not NULL.
+func holdsFor(fact expr.Expr, v types.Value) bool {
+	switch fact := fact.(type) {
+	case *expr.And:
+		return every(fact.Args, func(arg expr.Expr) bool { return holdsFor(arg, v) })
+	case *expr.Or:
+		return slices.ContainsFunc(fact.Args, func(arg expr.Expr) bool { return holdsFor(arg, v) })
+	case *expr.Not:
+		return !holdsFor(fact.Arg, v)
+	case *expr.In:
+		return slices.ContainsFunc(fact.Values, func(listed types.Value) bool { return orderOf(v, listed) == 0 })
+	case *expr.Compare:
+		bound, ok := fact.Right.(*expr.Const)
+		if !ok {
+			return false
+		}
+		order := orderOf(v, bound.Value)
+		return [...]bool{
+			expr.Eq: order == 0, expr.Ne: order != 0, expr.Lt: order < 0, expr.Le: order <= 0,
+			expr.Gt: order > 0, expr.Ge: order >= 0, expr.NotDistinct: order == 0, expr.Distinct: order != 0,
+		}[fact.Op]
+	}
+	return false
+}
+
+// orderOf compares values well enough for an estimate, even numbers of different types.
+func orderOf(a, b types.Value) int {
+	x, xOK := position(a)
+	if y, ok := position(b); ok && xOK && (x != y || !a.Type.Equal(b.Type)) {
+		return cmp.Compare(x, y)
+	}
+	return bytes.Compare(a.Raw, b.Raw)
 }
 
 // passing returns the part of the column's range that passes an inequality with a constant.
@@ -68,107 +132,119 @@ func (c columnProfile) passing(cmp *expr.Compare) (low, high float64, ok bool) {
 }
 
 // share returns the share of rows for which the condition is true. It is never zero.
-func (p profile) share(condition expr.Expr) float64 {
-	const least = 0.01 // For a complement, which is no surer than the guess that it is taken from.
+func (p *profile) share(condition expr.Expr) float64 {
+	p.doubt(tablestats.Estimated)
+	return min(max(p.rawShare(condition), 1/maxRows), 1)
+}
+
+func (p *profile) rawShare(condition expr.Expr) float64 {
+	const least = 0.01 // For a complement, which is no surer than the estimate that it is taken from.
 	switch c := condition.(type) {
 	case *expr.And:
 		own := newProfile(p.rows)
 		for _, column := range expr.Columns(c) {
 			own.columns[column.ID] = p.of(column)
 		}
-		return own.restrict(c.Args)
+		share := own.restrict(c.Args)
+		p.doubt(own.confidence)
+		return share
 	case *expr.Or:
-		sum := 0.0
+		sum, exclusive := 0.0, isFact(c) // Ranges and values of one column seldom overlap.
 		for _, arg := range c.Args {
-			sum += p.share(arg) * (1 - sum)
+			if share := p.share(arg); exclusive {
+				sum += share
+			} else {
+				sum += share * (1 - sum)
+			}
 		}
 		return sum
 	case *expr.Not:
 		return max(1-p.share(c.Arg), least)
 	case *expr.IsNull:
+		column := p.of(c.Arg)
+		if !column.countedNulls {
+			column.nulls = p.guess(nullShare)
+		}
 		if c.Negated {
-			return 1 - nullShare
+			return 1 - column.nulls
 		}
-		return nullShare
+		return column.nulls
 	case *expr.In:
-		return min(float64(max(len(c.Values), 1))*p.of(c.Arg).oneValue(), 1)
+		return p.listedShare(c, c.Arg, len(c.Values))
 	case *expr.Compare:
-		equal := min(p.of(c.Left).oneValue(), p.of(c.Right).oneValue())
-		switch c.Op {
-		case expr.Eq, expr.NotDistinct:
-			return equal
-		case expr.Ne, expr.Distinct:
-			return max(1-equal, least)
-		}
-		return p.of(c.Left).rangeShare(c)
+		return p.compareShare(c)
 	case *expr.Call:
-		return functionShare
+		return p.guess(functionShare)
+	case *expr.Column:
+		if column := p.of(c); len(column.frequent) > 0 {
+			return p.share(compare(expr.Eq, c, expr.Bool(true)))
+		}
 	}
-	return residualShare
+	return p.guess(otherShare)
 }
 
-func (c columnProfile) oneValue() float64 {
+// frequentShare returns the share of rows, and the number of values, among the frequent ones that pass a fact.
+func (c columnProfile) frequentShare(fact expr.Expr) (share float64, values int) {
+	for _, f := range c.frequent {
+		if holdsFor(fact, f.value) {
+			share, values = share+f.share, values+1
+		}
+	}
+	return share, values
+}
+
+func (c columnProfile) rareValues() float64 { return max(c.domain-float64(len(c.frequent)), 1) }
+
+// listedShare is share for a fact that e is one of so many values.
+func (p *profile) listedShare(fact, e expr.Expr, values int) float64 {
+	c := p.of(e)
+	share, frequent := c.frequentShare(fact)
+	return share + c.rare()*min(float64(values-frequent)*p.oneValue(c), 1)
+}
+
+// oneValue returns the share of the rare values' rows that hold any one of them.
+func (p *profile) oneValue(c columnProfile) float64 {
 	if c.guessed {
-		return max(1/c.domain, equalShare)
+		return p.guess(max(1/c.domain, equalShare))
 	}
-	return 1 / c.domain
+	return 1 / c.rareValues()
 }
 
-func (c columnProfile) rangeShare(cmp *expr.Compare) float64 {
-	low, high, ok := c.passing(cmp)
+func (p *profile) compareShare(c *expr.Compare) float64 {
+	const least = 0.01
+	left, right := p.of(c.Left), p.of(c.Right)
+	equal := func() float64 {
+		if isConst(c.Right) {
+			return p.listedShare(compare(expr.Eq, c.Left, c.Right), c.Left, 1)
+		}
+		return min(p.oneValue(left.shapeless()), p.oneValue(right.shapeless()))
+	}
+	switch c.Op {
+	case expr.Eq, expr.NotDistinct:
+		return equal()
+	case expr.Ne:
+		return max(1-left.nulls-equal(), least)
+	case expr.Distinct:
+		return max(1-equal(), least)
+	}
+	low, high, ok := left.passing(c)
+	switch {
+	case !ok && left.ranged && right.ranged:
+		return p.guess(otherShare)
+	case !ok:
+		return p.guess(rangeShare)
+	case left.high == left.low:
+		return 1 - left.nulls
+	case left.bell:
+		below := func(x float64) float64 {
+			return math.Erf((2*(x-left.low)/(left.high-left.low)-1)*bellDeviations/math.Sqrt2) / 2
+		}
+		return p.guess(max(below(high)-below(low), leastTailShare))
+	}
 	step := 0.0
-	if isDiscrete(cmp.Left.Type()) {
+	if isDiscrete(c.Left.Type()) {
 		step = 1
 	}
-	switch {
-	case !ok:
-		return rangeShare
-	case c.high == c.low:
-		return 1
-	}
-	return max((high-low+step)/(c.high-c.low+step), 1/c.domain)
-}
-
-// keyValues returns over how many values an equality spreads the rows of two
-// inputs: one in so many pairs matches.
-//
-// The smaller domain is taken to lie within the larger, and a filtered input to
-// hold values that the other has, as a year of dates does for a table of sales.
-func keyValues(left, right profile, key keyPair) float64 {
-	smaller := min(left.of(key.left).domain, right.of(key.right).domain)
-	return max(smaller, left.distinct(key.left), right.distinct(key.right))
-}
-
-// compoundKeyValues is keyValues for several keys, which together can take no
-// more values than the smaller of their tables has rows.
-func compoundKeyValues(left, right profile, keys []keyPair) float64 {
-	product, most, leftRows, rightRows := 1.0, 1.0, 1.0, 1.0
-	for _, key := range keys {
-		values := keyValues(left, right, key)
-		product, most = min(product*values, maxRows), max(most, values)
-		leftRows, rightRows = max(leftRows, left.of(key.left).sourceRows), max(rightRows, right.of(key.right).sourceRows)
-	}
-	return max(most, min(product, leftRows, rightRows))
-}
-
-// rowsPerLeftRow returns how many rows a join with so many conditions, keys included, outputs for each left row.
-func rowsPerLeftRow(kind plan.JoinKind, left, right profile, keys []keyPair, conditions int) float64 {
-	values := compoundKeyValues(left, right, keys)
-	residual := math.Pow(residualShare, float64(min(conditions-len(keys), 8)))
-	present := 1.0
-	for _, key := range keys {
-		present = min(present*right.distinct(key.right), right.rows)
-	}
-	matched := min(present/values, 1) * residual
-	switch kind {
-	case plan.Inner:
-		return right.rows / values * residual
-	case plan.Left:
-		return max(right.rows/values*residual, 1)
-	case plan.Semi:
-		return matched
-	case plan.Anti:
-		return max(1-matched, leastAntiShare)
-	}
-	return 1
+	share, _ := left.frequentShare(c)
+	return share + left.rare()*max((high-low+step)/(left.high-left.low+step), 1/left.domain)
 }

@@ -32,6 +32,9 @@ type Query struct {
 	Env    function.Env
 	IDs    *IDs
 
+	// LimitsGroups says that every aggregation may drop groups, so the optimizer must not split one in two.
+	LimitsGroups bool
+
 	// The rest is advice, and is set once the plan is optimized.
 	Rows       func(Node) float64               // Of each node, before the filters that joins hand down to scans.
 	Confidence func(Node) tablestats.Confidence // In Rows. It is Low for a guess, and Absent for a node of no plan.
