@@ -57,6 +57,8 @@ func runCommand(ctx context.Context, args []string) error {
 		return r.runDashboard(ctx, *cache, *scale, *only)
 	case startupSuite:
 		return r.runStartup(ctx, *cache)
+	case plannerSuite:
+		return r.runPlanner(ctx, *cache, *scale, *only)
 	case growthSuite:
 		return r.runGrowth(ctx, *cache, *scale, *only)
 	}

@@ -64,6 +64,7 @@ type Config struct {
 	SpillAlways     bool
 	BatchRows       int // Zero is the engine's choice.
 	SplitAggregates bool
+	NoScanFilters   bool
 
 	// Ignored lists the keys that were set and change nothing.
 	Ignored []string
@@ -150,6 +151,7 @@ var settings = map[string]func(c *Config, text string) error{
 	},
 	"spillway.debug.spill.always":     func(c *Config, s string) (err error) { c.SpillAlways, err = ParseBool(s); return },
 	"spillway.debug.split.aggregates": func(c *Config, s string) (err error) { c.SplitAggregates, err = ParseBool(s); return },
+	"spillway.debug.no.scan.filters":  func(c *Config, s string) (err error) { c.NoScanFilters, err = ParseBool(s); return },
 	"spillway.debug.batch.rows":       func(c *Config, s string) (err error) { c.BatchRows, err = ParseCount(s, 1, vector.MaxRows); return },
 }
 

@@ -120,6 +120,9 @@ type Options struct {
 
 	// SplitAggregates runs aggregations in the partial, intermediate and final modes.
 	SplitAggregates bool
+
+	// NoScanFilters keeps joins and top-N from handing filters down, so that each operator outputs all the rows that the plan says.
+	NoScanFilters bool
 }
 
 // Memory that a query asks for at admission.

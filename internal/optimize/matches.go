@@ -14,11 +14,15 @@ const leastAntiShare = 0.2
 // keyValues returns over how many values an equality spreads the rows of two
 // inputs: if none is commoner than another, one in so many pairs matches.
 //
-// The smaller domain is taken to lie within the larger, and a filtered input to
-// hold values that the other has, as a year of dates does for a table of sales.
+// Where their ranges overlap, the smaller domain is taken to lie within the larger. A filtered
+// input is taken to lie in the overlap, as a year of dates does for a table of sales.
 func keyValues(left, right profile, key keyPair) float64 {
-	smaller := min(left.of(key.left).domain, right.of(key.right).domain)
-	return max(smaller, left.distinct(key.left), right.distinct(key.right))
+	l, r := left.of(key.left), right.of(key.right)
+	values := max(min(l.domain, r.domain), left.distinct(key.left), right.distinct(key.right))
+	if overlap := min(l.high, r.high) - max(l.low, r.low); l.ranged && r.ranged && !l.guessed && !r.guessed && overlap > 0 {
+		values = max(values, l.domain*overlap/(l.high-l.low), r.domain*overlap/(r.high-r.low))
+	}
+	return values
 }
 
 // keySkew returns how many times more pairs match than keyValues says: more for

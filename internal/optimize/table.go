@@ -187,8 +187,8 @@ func (t *tables) during(scan *plan.Scan, conditions []expr.Expr) (_ float64, tes
 	}
 	key := timeRange{scan.Name, tablestats.Range{First: math.MinInt64, Last: math.MaxInt64}}
 	for _, c := range conditions {
-		if cmp, ok := c.(*expr.Compare); ok && isColumn(cmp.Left, scan.Read[at]) && narrowTo(&key.Range, cmp, instant) {
-			tests = append(tests, c)
+		if cmp, ok := withoutOrNull(c, scan.Read[at]).(*expr.Compare); ok && isColumn(cmp.Left, scan.Read[at]) && narrowTo(&key.Range, cmp, instant) {
+			tests = append(tests, cmp)
 		} else {
 			others = append(others, c)
 		}
@@ -201,6 +201,14 @@ func (t *tables) during(scan *plan.Scan, conditions []expr.Expr) (_ float64, tes
 		return 0, nil, nil
 	}
 	return float64(rows), tests, others
+}
+
+// withoutOrNull returns x if c is "x OR column IS NULL", as on each side of a hybrid table, and otherwise c.
+func withoutOrNull(c expr.Expr, column *expr.Column) expr.Expr {
+	if or, ok := c.(*expr.Or); ok && len(or.Args) == 2 && expr.Equal(or.Args[1], &expr.IsNull{Arg: column}) {
+		return or.Args[0]
+	}
+	return c
 }
 
 // narrowTo narrows r to the instants that pass cmp, and reports whether it could.

@@ -30,6 +30,7 @@ type Plan struct {
 
 	// Estimates, which may be far off: the result's size, and that of all that operators will keep.
 	ResultRows, ResultBytes, StateBytes int64
+	Cost                                float64
 
 	root     exec.Node
 	options  exec.Options
@@ -50,7 +51,7 @@ func Build(q *plan.Query, opts exec.Options) (*Plan, error) {
 		Types: expr.TypesOf(q.Output), Stats: root.stats,
 		Floor: exec.FloorBytes, Want: int64(max(opts.Threads, 1)) * exec.WantPerThread,
 		root: root.node, options: opts, rowWidth: b.rowWidth,
-		ResultRows: rowsOf(q, q.Root), ResultBytes: rowsOf(q, q.Root) * widthOf(q, q.Output), StateBytes: stateBytes(q),
+		ResultRows: rowsOf(q, q.Root), ResultBytes: rowsOf(q, q.Root) * widthOf(q, q.Output), StateBytes: stateBytes(q), Cost: q.Cost,
 	}, nil
 }
 

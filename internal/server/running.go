@@ -61,8 +61,8 @@ func (s *Server) spoolLimits(p *physical.Plan, opts session.Options) spool.Limit
 
 func resultStats(p *physical.Plan, l spool.Limits) *opstats.Node {
 	return &opstats.Node{Type: "MAILBOX_RECEIVE", Name: "Result", Children: []*opstats.Node{p.Stats}, Detail: fmt.Sprintf(
-		"estimate: %d rows, %s; spool: %s requested, at most %s in memory and %s on disk",
-		p.ResultRows, config.FormatSize(p.ResultBytes), config.FormatSize(l.Reserved), config.FormatSize(l.Memory), config.FormatSize(l.Disk))}
+		"estimate: %d rows, %s; cost: %.6g; spool: %s requested, at most %s in memory and %s on disk",
+		p.ResultRows, config.FormatSize(p.ResultBytes), p.Cost, config.FormatSize(l.Reserved), config.FormatSize(l.Memory), config.FormatSize(l.Disk))}
 }
 
 // Start admits q and starts it. Ending ctx fails it. The statistics are final once

@@ -67,6 +67,7 @@ func (s *Server) build(q *plan.Query, opts session.Options) (*physical.Plan, err
 		Threads:               s.cfg.Threads,
 		BatchRows:             s.cfg.BatchRows,
 		SplitAggregates:       s.cfg.SplitAggregates,
+		NoScanFilters:         s.cfg.NoScanFilters,
 		SpillMaxGroups:        opts.SpillMaxGroups,
 		SpillPartitions:       opts.SpillPartitions,
 		NumGroupsLimit:        opts.NumGroupsLimit,
