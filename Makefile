@@ -7,7 +7,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 LINTER := $(CURDIR)/bin/golangci-lint
 
-.PHONY: build dist test lint bench
+.PHONY: build dist test lint bench generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o spillway ./cmd/spillway
@@ -29,6 +29,9 @@ lint: $(LINTER)
 
 bench:
 	cd bench && go run . run $(SUITE) $(ARGS)
+
+generate:
+	go -C tools run ./protogen ../internal/rpc/wire/worker.proto
 
 $(LINTER): tools/go.mod tools/go.sum
 	go -C tools build -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

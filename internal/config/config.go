@@ -59,6 +59,7 @@ type Config struct {
 	Serving    Serving
 	Statistics Statistics
 	Node       Node
+	Stages     Stages
 
 	// These force rare paths, for tests.
 	SpillAlways     bool
@@ -82,6 +83,7 @@ func Default() Config {
 		SpillProcessBytes: FromFreeDisk,
 		Serving:           defaultServing(),
 		Node:              defaultNode(),
+		Stages:            defaultStages(),
 	}
 }
 
@@ -155,22 +157,9 @@ var settings = map[string]func(c *Config, text string) error{
 	"spillway.debug.batch.rows":       func(c *Config, s string) (err error) { c.BatchRows, err = ParseCount(s, 1, vector.MaxRows); return },
 }
 
-func checkBool(s string) error { _, err := ParseBool(s); return err }
-
-func checkCount(least int64) func(string) error {
-	return func(s string) error { _, err := ParseCount(s, least, math.MaxInt64); return err }
-}
-
-// serving holds the keys that concern only a cluster. Their values are checked and not used.
-var serving = map[string]func(text string) error{
-	"pinot.broker.multistage.use.stream.stats.reporting": checkBool,
-	"pinot.broker.mse.stream.stats":                      checkBool,
-	"pinot.broker.mse.stream.stats.drain.ms":             checkCount(0),
-}
-
 // IsSetting reports whether key names one of the operator's settings.
 func IsSetting(key string) bool {
-	return settings[key] != nil || strings.HasPrefix(key, StatsPrefix) || serving[key] != nil
+	return settings[key] != nil || strings.HasPrefix(key, StatsPrefix)
 }
 
 // Set changes one setting.
@@ -181,9 +170,6 @@ func (c *Config) Set(key, value string) error {
 	case settings[key] != nil:
 		err = settings[key](c, strings.TrimSpace(value))
 	case forProvider, c.Serving.setAccess(key, value):
-	case serving[key] != nil:
-		err = serving[key](value)
-		c.Ignored = append(c.Ignored, key)
 	case strings.HasPrefix(strings.ToLower(key), "spillway."):
 		return fmt.Errorf("unknown setting %q%s", key, Suggest(key))
 	default:
@@ -200,7 +186,7 @@ func Suggest(key string) string {
 	if IsSetting(key) {
 		return ""
 	}
-	return fault.DidYouMean(key, append(slices.Sorted(maps.Keys(settings)), slices.Sorted(maps.Keys(serving))...))
+	return fault.DidYouMean(key, slices.Sorted(maps.Keys(settings)))
 }
 
 // Load applies a Java-style properties file.

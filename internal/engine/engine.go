@@ -14,6 +14,7 @@ import (
 	"github.com/spillway-db/spillway/internal/broker"
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/format/files"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/scratch"
@@ -30,6 +31,12 @@ type Hooks struct {
 
 	// OpenCatalog opens the catalog, in place of the configured database. The engine closes it.
 	OpenCatalog func() (*catalog.Catalog, error)
+	Cluster     Cluster
+}
+
+// Cluster is what makes an engine one of several.
+type Cluster interface {
+	Join(cfg config.Config, e *Engine, local *server.Server)
 }
 
 // Engine executes statements. It is safe for concurrent use.
@@ -38,6 +45,9 @@ type Engine struct {
 	Governor *memory.Governor
 	Store    *scratch.Store
 	Catalog  *catalog.Catalog
+
+	// Openers are the kinds of table that a server reads for brokers. Add any before it announces itself.
+	Openers map[string]format.Opener
 }
 
 // New starts an engine. Apart from opening its database, if it has one, and sweeping up
@@ -89,10 +99,15 @@ func New(cfg config.Config, hooks Hooks) (*Engine, error) {
 		disk.beforeWrite()
 		return store.TempDir("tables-")
 	}
-	b := broker.New(cfg, tables, server.New(cfg, governor, store))
+	local := server.New(cfg, governor, store)
+	b := broker.New(cfg, tables, local)
 	b.Files = &files.Opener{Blobs: blob.New(cfg.S3), Governor: governor, Scratch: store, ListBytes: cfg.HeapAllowance() / 2}
 	b.Statistics = served.Start(cfg, tables, store.TempDir, hooks.Warn)
-	return &Engine{Broker: b, Governor: governor, Store: store, Catalog: tables}, nil
+	e := &Engine{Broker: b, Governor: governor, Store: store, Catalog: tables, Openers: map[string]format.Opener{}}
+	if hooks.Cluster != nil {
+		hooks.Cluster.Join(cfg, e, local)
+	}
+	return e, nil
 }
 
 // Close frees the engine's memory and removes its files. Every result must have ended.

@@ -74,6 +74,12 @@ func (t *Task) Block(wait func(ctx context.Context)) {
 	wait(w.wave.ctx)
 }
 
+// Wait is Block for a wait that can fail.
+func (t *Task) Wait(wait func(ctx context.Context) error) (err error) {
+	t.Block(func(ctx context.Context) { err = wait(ctx) })
+	return err
+}
+
 // Morsel tells an ordered source's steps that the batches which follow belong
 // to morsel n. Every number from zero up must be told, by exactly one worker.
 func (t *Task) Morsel(n int) error {

@@ -21,11 +21,20 @@ func (b *builder) aggregate(n *plan.Aggregate, stopAfter int64) (flow, error) {
 	var o operands
 	agg := &hashagg.Aggregate{Keys: o.addAll(exprsOf(n.Keys)), StopAfter: stopAfter}
 	for _, call := range n.Calls {
-		if call.Fn.OfElements != nil && !call.Distinct {
+		if n.Phase == plan.Final {
+			agg.Calls = append(agg.Calls, hashagg.Call{Fn: call.Fn, Filter: hashagg.NoFilter, Pos: call.Pos})
+		} else if call.Fn.OfElements != nil && !call.Distinct {
 			agg.Calls = append(agg.Calls, elementsCall(call, &o))
 		} else {
 			agg.Calls = append(agg.Calls, aggregateCall(call, &o))
 		}
+	}
+	switch n.Phase {
+	case plan.Partial:
+		agg.Mode = hashagg.Partial
+	case plan.Final:
+		agg.Mode = hashagg.Final
+		o.addAll(asExprs(n.States))
 	}
 	in, err := b.input(n.Input, &o)
 	if err != nil {
@@ -54,7 +63,7 @@ func (b *builder) aggregate(n *plan.Aggregate, stopAfter int64) (flow, error) {
 			out.stats.Name = "OrderedAggregate"
 		}
 	}
-	if b.options.SplitAggregates && mergeable {
+	if b.options.SplitAggregates && mergeable && n.Phase == plan.Whole {
 		last := nextMode(nextMode(agg, hashagg.Partial, hashagg.Intermediate), hashagg.Intermediate, hashagg.Final)
 		out.node, out.stats = last, last.Stats
 	}

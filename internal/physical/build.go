@@ -21,6 +21,7 @@ type builder struct {
 	options  exec.Options
 	dynamic  map[*plan.Scan][]scan.Dynamic
 	shared   map[*plan.Shared]*stream.Shared
+	staged   *Staged // Nil unless the query is cut into stages.
 	rowWidth int
 }
 
@@ -69,6 +70,8 @@ func (b *builder) build(n plan.Node, need needs) (f flow, err error) {
 		return b.with(n, need)
 	case *plan.Recursive:
 		return b.recursive(n)
+	case *plan.Receive:
+		return b.receive(n), nil
 	case *plan.SharedScan:
 		stats := newStats("LEAF", n)
 		node := &stream.SharedScan{Shared: b.shared[n.Shared], Stats: stats}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/exec"
+	"github.com/spillway-db/spillway/internal/exec/exchange"
 	"github.com/spillway-db/spillway/internal/exec/scan"
 	"github.com/spillway-db/spillway/internal/exec/stream"
 	"github.com/spillway-db/spillway/internal/expr"
@@ -32,6 +33,12 @@ type Plan struct {
 	ResultRows, ResultBytes, StateBytes int64
 	Cost                                float64
 
+	// Buffers is memory that the plan needs beside its operators'.
+	Buffers int64
+
+	// Instead, if set, runs the plan. It is how a cluster runs the stages that lead to this one.
+	Instead func(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, last exec.Step) error
+
 	root     exec.Node
 	options  exec.Options
 	rowWidth int
@@ -39,20 +46,26 @@ type Plan struct {
 
 // Build plans the execution of q.
 func Build(q *plan.Query, opts exec.Options) (*Plan, error) {
-	b := &builder{
-		query: q, options: opts,
-		dynamic: map[*plan.Scan][]scan.Dynamic{}, shared: map[*plan.Shared]*stream.Shared{},
-	}
+	b := newBuilder(q, opts)
 	root, err := b.branch(plan.Branch{Input: q.Root, Columns: q.Output})
 	if err != nil {
 		return nil, err
 	}
+	return b.finish(root), nil
+}
+
+func newBuilder(q *plan.Query, opts exec.Options) *builder {
+	return &builder{query: q, options: opts, dynamic: map[*plan.Scan][]scan.Dynamic{}, shared: map[*plan.Shared]*stream.Shared{}}
+}
+
+func (b *builder) finish(root flow) *Plan {
+	q, opts := b.query, b.options
 	return &Plan{
 		Types: expr.TypesOf(q.Output), Stats: root.stats,
 		Floor: exec.FloorBytes, Want: int64(max(opts.Threads, 1)) * exec.WantPerThread,
 		root: root.node, options: opts, rowWidth: b.rowWidth,
 		ResultRows: rowsOf(q, q.Root), ResultBytes: rowsOf(q, q.Root) * widthOf(q, q.Output), StateBytes: stateBytes(q), Cost: q.Cost,
-	}, nil
+	}
 }
 
 // Run writes the result to out, which it leaves open.
@@ -70,12 +83,10 @@ func (p *Plan) Each(ctx context.Context, scheduler *exec.Scheduler, grant *memor
 // Into runs the plan into a last step. Nobody can tell beforehand that values will be too large for
 // every worker to hold a few, so a plan that runs out of memory before its first row starts again with one.
 func (p *Plan) Into(ctx context.Context, scheduler *exec.Scheduler, grant *memory.Grant, last exec.Step) error {
-	var delivered atomic.Bool
-	watched := last
-	watched.Open = func(t *exec.Task, next exec.Consumer) (exec.Consumer, error) {
-		consumer, err := last.Open(t, next)
-		return watcher{consumer, &delivered}, err
+	if p.Instead != nil {
+		return p.Instead(ctx, scheduler, grant, last)
 	}
+	watched, delivered := Watched(last)
 	q := exec.NewQuery(ctx, scheduler, grant, p.options, p.rowWidth)
 	err := p.feed(q, watched)
 	if !errors.Is(err, memory.ErrRefused) || delivered.Load() || q.MaxWorkers() == 1 {
@@ -84,7 +95,20 @@ func (p *Plan) Into(ctx context.Context, scheduler *exec.Scheduler, grant *memor
 	forgetRows(p.Stats)
 	alone := p.options
 	alone.Threads = 1
-	return p.feed(exec.NewQuery(ctx, scheduler, grant, alone, p.rowWidth), last)
+	if again := p.feed(exec.NewQuery(ctx, scheduler, grant, alone, p.rowWidth), last); !errors.Is(again, exchange.ErrDrained) {
+		return again
+	}
+	return err
+}
+
+// Watched returns a step that does as step does, and a flag that is set once it has been given rows.
+func Watched(step exec.Step) (exec.Step, *atomic.Bool) {
+	delivered, open := new(atomic.Bool), step.Open
+	step.Open = func(t *exec.Task, next exec.Consumer) (exec.Consumer, error) {
+		consumer, err := open(t, next)
+		return watcher{consumer, delivered}, err
+	}
+	return step, delivered
 }
 
 func (p *Plan) feed(q *exec.Query, last exec.Step) (err error) {
@@ -110,6 +134,8 @@ func forgetRows(n *opstats.Node) {
 		n.Add(key, -n.Get(key))
 	}
 	for _, child := range n.Children {
-		forgetRows(child)
+		if child.Type != sendType {
+			forgetRows(child)
+		}
 	}
 }

@@ -51,6 +51,12 @@ func (ids *IDs) NewColumn(name string, t types.Type) *expr.Column {
 	return &expr.Column{ID: ids.last, Name: name, Of: t}
 }
 
+// Last returns the latest ID that was given out.
+func (ids *IDs) Last() expr.ColumnID { return ids.last }
+
+// IDsAfter goes on where another process's IDs left off.
+func IDsAfter(last expr.ColumnID) *IDs { return &IDs{last} }
+
 // Define gives the value of an expression a column. If Expr is itself that
 // column, the column passes through from the input.
 type Define struct {

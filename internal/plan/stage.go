@@ -58,3 +58,17 @@ const (
 func (c *AggregateCall) Mergeable() bool {
 	return c.Fn.Folder != nil && c.Fn.OfElements == nil && (!c.Distinct || c.Fn.IgnoresDuplicates)
 }
+
+// Share is one process's part in a query that is cut into stages.
+type Share struct {
+	Query   *Query   // For its IDs and, on the broker, its estimates.
+	Stages  []*Stage // In the order in which they run. On a server, those of the broker have no Root.
+	Servers int
+	Self    int // The servers are numbered from zero, and the broker comes after them.
+
+	// Estimates: what a server's operators and mailboxes will keep, and what all stages will send.
+	ServerBytes, SentBytes int64
+}
+
+// OnServer reports whether the process is one of the servers.
+func (s *Share) OnServer() bool { return s.Self < s.Servers }

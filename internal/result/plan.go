@@ -61,6 +61,8 @@ func measurements(n *opstats.Node) string {
 	}
 	add(opstats.SpilledRows, "spilled rows=%d")
 	add(opstats.SpillCount, "spilled pages=%d")
+	add(opstats.Parallelism, "processes=%d")
+	add(opstats.SerializedBytes, "bytes over the network=%d")
 	add(opstats.ScannedRows, "scanned rows=%d")
 	add(opstats.PrunedBlocks, "row groups pruned=%d")
 	if n.Get(opstats.SpillSkipped) > 0 {

@@ -56,9 +56,9 @@ func pinotType(t types.Type) string {
 const absentCounters = `,"numGroupsWarningLimitReached":false,"groupsTrimmed":false,"mseLiteLeafStageLimitReached":false` +
 	`,"pools":[],"rlsFiltersApplied":false,"brokerReduceTimeMs":0,"minConsumingFreshnessTimeMs":0` +
 	`,"totalDocs":0,"numEntriesScannedInFilter":0,"numEntriesScannedPostFilter":0` +
-	`,"numSegmentsQueried":0,"numSegmentsProcessed":0,"numSegmentsMatched":0` +
+	`,"numSegmentsProcessed":0,"numSegmentsMatched":0` +
 	`,"numConsumingSegmentsQueried":0,"numConsumingSegmentsProcessed":0,"numConsumingSegmentsMatched":0` +
-	`,"numSegmentsPrunedByBroker":0,"numSegmentsPrunedInvalid":0,"numSegmentsPrunedByLimit":0,"traceInfo":{}`
+	`,"numSegmentsPrunedInvalid":0,"numSegmentsPrunedByLimit":0,"traceInfo":{}`
 
 // appendOutcome ends a response with all that is known only after its last row.
 func (p *Printer) appendOutcome() {
@@ -110,16 +110,11 @@ func (p *Printer) appendOutcome() {
 	p.number("numDocsScanned", r.Stats.Total(opstats.ScannedRows))
 	p.number("numSegmentsPrunedByServer", r.Stats.Total(opstats.PrunedBlocks)) // A row group is what is pruned.
 	p.number("numSegmentsPrunedByValue", r.Stats.Total(opstats.PrunedBlocks))
-	servers := int64(0)
-	if r.Stats != nil {
-		servers = 1
-	}
 	if r.Stats != nil && p.page == nil {
 		p.put(`,"stageStats":`)
 		p.appendStats(r.Stats)
 	}
-	p.number("numServersQueried", servers)
-	p.number("numServersResponded", servers)
+	p.appendServers(r.Stats)
 	p.put(absentCounters + "}\n")
 }
 
@@ -153,6 +148,14 @@ var nodeCounters = []struct {
 	{opstats.PrunedBlocks, "numRowGroupsPruned", false, false},
 	{opstats.ProducerWaitNanos, "producerWaitNs", false, false},
 	{opstats.ConsumerWaitNanos, "consumerWaitNs", false, false},
+	{opstats.Stage, "stage", false, false},
+	{opstats.Parallelism, "parallelism", false, false},
+	{opstats.FanOut, "fanOut", false, false},
+	{opstats.FanIn, "fanIn", false, false},
+	{opstats.InMemoryMessages, "inMemoryMessages", false, false},
+	{opstats.RawMessages, "rawMessages", false, false},
+	{opstats.SerializedBytes, "serializedBytes", false, false},
+	{opstats.DeserializedBytes, "deserializedBytes", false, false},
 	{opstats.NumGroups, "numGroups", false, true},
 	{opstats.NumGroupsLimitReached, "numGroupsLimitReached", true, true},
 	{opstats.MaxRowsInJoin, "maxRowsInJoin", false, true},
@@ -182,6 +185,7 @@ func (p *Printer) appendStats(n *opstats.Node) time.Duration {
 			p.number(counter.name, value)
 		}
 	}
+	p.appendStageFields(n)
 	if p.Detailed {
 		p.appendDetails(n)
 	}

@@ -35,9 +35,9 @@ func (s *Server) share(opts session.Options) int64 {
 // admit waits for a grant for p's operators, with room set aside for its plan and for outputBytes.
 // The account holds the charge for the plan, if there is one.
 func (s *Server) admit(ctx context.Context, p *physical.Plan, opts session.Options, planBytes, outputBytes int64) (*memory.Grant, *memory.Account, error) {
-	beside := planBytes + outputBytes
+	beside := planBytes + outputBytes + p.Buffers
 	req := memory.Request{Floor: p.Floor + beside, Want: p.Want + beside, Limit: opts.MemoryLimit, Scratch: s.store.NewBudget(opts.ScratchLimit)}
-	if s.cfg.Shared && p.StateBytes+beside < smallState {
+	if s.cfg.Shared && p.StateBytes+planBytes+outputBytes < smallState {
 		req.Floor, req.Want = p.Floor/2+beside, int64(s.cfg.Threads)*smallWantPerThread+beside
 		req.Small = p.ResultBytes < smallState // A large result may wait on its reader for long.
 	}

@@ -26,6 +26,8 @@ import (
 
 // Server runs stages. It is safe for concurrent use.
 type Server struct {
+	Dispatcher Dispatcher // Set before the first stage, in a cluster.
+
 	cfg       config.Config
 	governor  *memory.Governor
 	store     *scratch.Store
@@ -63,7 +65,17 @@ func (s *Server) Explain(q *plan.Query, opts session.Options) (*opstats.Node, er
 }
 
 func (s *Server) build(q *plan.Query, opts session.Options) (*physical.Plan, error) {
-	return physical.Build(q, exec.Options{
+	if s.Dispatcher != nil {
+		if p, err := s.Dispatcher.Plan(q, opts); p != nil || err != nil {
+			return p, err
+		}
+	}
+	return physical.Build(q, s.options(opts))
+}
+
+// options returns what a query may decide about its operators. Spilling's gate, place and budgets are not among it.
+func (s *Server) options(opts session.Options) exec.Options {
+	return exec.Options{
 		Threads:               s.cfg.Threads,
 		BatchRows:             s.cfg.BatchRows,
 		SplitAggregates:       s.cfg.SplitAggregates,
@@ -76,7 +88,7 @@ func (s *Server) build(q *plan.Query, opts session.Options) (*physical.Plan, err
 		BreakOnJoinOverflow:   opts.BreakOnJoinOverflow,
 		MaxRowsInWindow:       opts.MaxRowsInWindow,
 		BreakOnWindowOverflow: opts.BreakOnWindowOverflow,
-	})
+	}
 }
 
 // Write runs q into sink. It returns statistics after a failure too, if anything ran.

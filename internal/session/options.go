@@ -29,6 +29,8 @@ type Options struct {
 	Cursor                 bool  // The result is kept whole, to be read in any order.
 	SpoolMemory, SpoolDisk int64 // EnginesChoice, or bytes.
 
+	StreamStats *bool // Nil leaves it to the broker.
+
 	SpillMaxGroups  int
 	SpillPartitions int // Zero is the engine's choice.
 
@@ -37,17 +39,12 @@ type Options struct {
 }
 
 type option struct {
-	names       []string
-	apply       func(o *Options, text string) error // Its error finishes "NAME must be ...".
-	unsupported bool                                // Only the pinot dialect, which takes any name, accepts it.
+	names []string
+	apply func(o *Options, text string) error // Its error finishes "NAME must be ...".
 }
 
 func define(name string, apply func(*Options, string) error) *option {
 	return &option{names: []string{name}, apply: apply}
-}
-
-func unsupported(check func(*Options, string) error, names ...string) *option {
-	return &option{names: names, apply: check, unsupported: true}
 }
 
 // options are applied in this order, so one may set the default of a later one.
@@ -128,7 +125,11 @@ var options = []*option{
 		return nil
 	}),
 
-	unsupported(checkBool, "useStreamStatsReporting", "streamStats"),
+	{names: []string{"useStreamStatsReporting", "streamStats"}, apply: func(o *Options, s string) error {
+		on, err := config.ParseBool(s)
+		o.StreamStats = &on
+		return err
+	}},
 }
 
 func positive(s string) (int64, error)     { return config.ParseCount[int64](s, 1, math.MaxInt64) }

@@ -69,9 +69,6 @@ func (s *Session) Set(name, value string) error {
 	if err := opt.apply(new(Options), value); err != nil {
 		return fault.New(fault.Validation, "%s must be %w, not %.100q", name, err, value)
 	}
-	if opt.unsupported && !s.Options().Pinot {
-		return fault.New(fault.Unsupported, "the option %s is not supported", name)
-	}
 	if s.values == nil {
 		s.values = map[*option]string{}
 	}

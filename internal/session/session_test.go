@@ -65,7 +65,6 @@ func TestStandardRefusesWhatWouldDoNothing(t *testing.T) {
 		"num_group_limit":  `did you mean "numGroupsLimit"`,
 		"memory_limit":     "--memory",
 		scratch.KeyEnabled: "only the operator",
-		"streamStats":      "not supported",
 	} {
 		if err := new(Session).Set(name, "true"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)

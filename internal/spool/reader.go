@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -20,9 +21,12 @@ type Reader struct {
 	next, to int    // The pages that are left.
 	page     []byte // Page next-1, if it is pinned.
 	rest     []byte
+
+	// Block, if set, is how a draining reader waits for a page. It calls wait, and returns its error.
+	Block func(wait func(context.Context) error) error
 }
 
-// Drain returns the reader that consumes the spool. It may run beside the writers.
+// Drain returns a reader that consumes the spool. It may run beside the writers and, unless the spool is a result, beside others like it.
 func (s *Spool) Drain(mem *memory.Account) *Reader {
 	r := s.NewReader(mem)
 	r.drains = true
@@ -92,16 +96,8 @@ func (r *Reader) turnPage(ctx context.Context) (err error) {
 	r.Close()
 	s := r.spool
 	if r.drains {
-		var failure error
-		err = s.await(ctx, func() bool {
-			r.to, failure = s.count, s.err
-			return s.closed || r.next < r.to
-		})
-		if err != nil {
+		if err := r.claim(ctx); err != nil {
 			return err
-		}
-		if failure != nil && (r.next >= r.to || !errors.Is(failure, errRowsLimit)) {
-			return failure
 		}
 	}
 	switch {
@@ -115,6 +111,32 @@ func (r *Reader) turnPage(ctx context.Context) (err error) {
 	r.rest = r.page
 	r.next++
 	return err
+}
+
+// claim waits until the reader has the next page to itself, or there will be none.
+func (r *Reader) claim(ctx context.Context) (failure error) {
+	s := r.spool
+	ready := func() bool {
+		r.next, r.to = s.claimed, s.count
+		if s.err != nil && (r.next >= r.to || !errors.Is(s.err, errRowsLimit)) {
+			failure = s.err
+		} else if r.next < r.to {
+			s.claimed++
+		}
+		return s.closed || r.next < r.to
+	}
+	s.mu.Lock()
+	atOnce := ready()
+	s.mu.Unlock()
+	var err error
+	switch {
+	case atOnce:
+	case r.Block != nil:
+		err = r.Block(func(ctx context.Context) error { return s.await(ctx, ready) })
+	default:
+		err = s.await(ctx, ready)
+	}
+	return cmp.Or(err, failure)
 }
 
 func (r *Reader) take(n int) []byte {

@@ -2,8 +2,8 @@
 //
 // Batches are stored by column in pages, which are unpinned as soon as they are
 // full. Any number of writers may add to a spool, each keeping its own order.
-// One reader may drain it, freeing pages as it goes, while they still write; or
-// any number may read it, again and again, once they are done.
+// Readers may drain it, each taking the next page and freeing it, while they still
+// write; or any number may read it, again and again, once they are done.
 package spool
 
 import (
@@ -23,7 +23,8 @@ type Spool struct {
 	mu      sync.Mutex
 	changed chan struct{} // Made by whoever waits; closed at the next change.
 	count   int           // Pages written.
-	read    int           // Pages drained.
+	claimed int           // Pages that draining readers have begun to take...
+	read    int           // ...and have taken.
 	rows    int64
 	bytes   int64
 	closed  bool
@@ -61,6 +62,25 @@ func (s *Spool) Bytes() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.bytes
+}
+
+// Append takes over a page that a writer of the same columns filled, and that came from from.NewPage.
+func (s *Spool) Append(from *memory.Account, page []byte, rows int) error {
+	if err := s.pages.Append(from, page, rows); err != nil {
+		return err
+	}
+	s.publish(len(page), rows)
+	return nil
+}
+
+// AwaitBacklog returns once at most that many pages are left to drain.
+func (s *Spool) AwaitBacklog(ctx context.Context, pages int) error {
+	return s.await(ctx, func() bool { return s.count-s.read <= pages })
+}
+
+// AwaitEnd returns once the spool is closed.
+func (s *Spool) AwaitEnd(ctx context.Context) error {
+	return s.await(ctx, func() bool { return s.closed })
 }
 
 // publish makes a page that was appended visible to readers.

@@ -36,7 +36,7 @@ func TestRowsComeBackInOrderFromDisk(t *testing.T) {
 		b := vectortest.Batch(random, vectortest.Types, 1+random.IntN(vector.MaxRows))
 		if i == 7 {
 			b = vectortest.Batch(random, vectortest.Types, 3)
-			b.Cols[6].SetConstant(types.Value{Type: types.String, Raw: make([]byte, 2*maxPage)}, 3)
+			b.Cols[6].SetConstant(types.Value{Type: types.String, Raw: make([]byte, 2*MaxPage)}, 3)
 		}
 		if want = vectortest.AppendRows(want, b); w.Write(b) != nil {
 			t.Fatal("a write failed")
@@ -52,7 +52,7 @@ func TestRowsComeBackInOrderFromDisk(t *testing.T) {
 
 func TestAResultFillsMemoryThenDiskThenStalls(t *testing.T) {
 	const pages = 40
-	for _, limits := range []Limits{{Memory: 4 * maxPage, Disk: 10 * maxPage}, {Memory: 6 * maxPage, Disk: 2 * maxPage}, {Memory: 3 * maxPage}, {}} {
+	for _, limits := range []Limits{{Memory: 4 * MaxPage, Disk: 10 * MaxPage}, {Memory: 6 * MaxPage, Disk: 2 * MaxPage}, {Memory: 3 * MaxPage}, {}} {
 		stats := &opstats.Node{}
 		mem, stalled := vectortest.Account(t, 64<<20, stats), make(chan int, 2*pages)
 		s := NewResult([]types.Type{types.Bytes}, mem, limits, stats)
@@ -65,13 +65,13 @@ func TestAResultFillsMemoryThenDiskThenStalls(t *testing.T) {
 			var err error
 			for i := 0; i < pages && err == nil; i++ {
 				b.Reset(1)
-				b.Cols[0].SetRaw(0, bytes.Repeat([]byte{byte(i)}, maxPage-100))
+				b.Cols[0].SetRaw(0, bytes.Repeat([]byte{byte(i)}, MaxPage-100))
 				err = w.Write(b)
 			}
 			s.Close(errors.Join(err, w.Flush()))
 		}()
-		held, spilled := <-stalled, stats.Get(opstats.SpillCount)*maxPage
-		if want := int((limits.Memory+limits.Disk)/maxPage) + 1; held != want || spilled != limits.Disk {
+		held, spilled := <-stalled, stats.Get(opstats.SpillCount)*MaxPage
+		if want := int((limits.Memory+limits.Disk)/MaxPage) + 1; held != want || spilled != limits.Disk {
 			t.Errorf("%+v: stalled at %d pages, want %d, with %d bytes on disk", limits, held, want, spilled)
 		}
 		rows := readAll(t, s.Drain(mem))
@@ -81,7 +81,7 @@ func TestAResultFillsMemoryThenDiskThenStalls(t *testing.T) {
 			}
 		}
 		// Beyond the cap are the page being written and the one being read.
-		if peak := stats.Get(opstats.PeakMemory); len(rows) != pages || peak > limits.Memory+2*maxPage+32<<10 {
+		if peak := stats.Get(opstats.PeakMemory); len(rows) != pages || peak > limits.Memory+2*MaxPage+32<<10 {
 			t.Errorf("%+v: %d rows, and a peak of %d", limits, len(rows), peak)
 		}
 	}
@@ -89,7 +89,7 @@ func TestAResultFillsMemoryThenDiskThenStalls(t *testing.T) {
 
 func TestAResultThatIsKeptFailsWhenFull(t *testing.T) {
 	mem := vectortest.Account(t, 64<<20, nil)
-	w := NewResult(vectortest.Types, mem, Limits{Disk: maxPage, Keep: true}, nil).NewWriter(mem)
+	w := NewResult(vectortest.Types, mem, Limits{Disk: MaxPage, Keep: true}, nil).NewWriter(mem)
 	var err error
 	for random := rand.New(rand.NewPCG(1, 1)); err == nil; {
 		err = w.Write(vectortest.Batch(random, vectortest.Types, 100))

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
@@ -18,18 +19,20 @@ import (
 //	    the long strings, long bytes in all
 const (
 	minPage = 4 << 10
-	maxPage = 256 << 10
+	MaxPage = 256 << 10 // But for a page with one larger row.
 )
 
 func pad(n int) int { return (n + 7) &^ 7 }
 
 // Writer adds batches to a spool. Readers see them when a page fills, or at Flush.
 type Writer struct {
-	spool    *Spool
+	columns  []types.Type
+	deliver  func(page []byte, rows int) error
 	mem      *memory.Account
 	page     []byte
 	rows     int
 	pageSize int // Doubles, so that a small spool stays small.
+	largest  int
 	long     []int
 	part     *vector.Batch
 
@@ -39,21 +42,37 @@ type Writer struct {
 
 // NewWriter returns a writer that pins one page in mem.
 func (s *Spool) NewWriter(mem *memory.Account) *Writer {
-	return &Writer{spool: s, mem: mem, pageSize: minPage, long: make([]int, len(s.columns))}
+	w := NewPageWriter(s.columns, mem, MaxPage, nil)
+	w.deliver = func(page []byte, rows int) error {
+		if s.tiers != nil {
+			return s.tiers.add(w, page, rows)
+		}
+		return s.Append(mem, page, rows)
+	}
+	return w
+}
+
+// NewPageWriter returns a writer of pages of up to about size bytes that belong to no spool yet.
+// deliver takes each over: it frees the page in mem, or appends it to a spool, here or in another process.
+func NewPageWriter(columns []types.Type, mem *memory.Account, size int64, deliver func(page []byte, rows int) error) *Writer {
+	return &Writer{
+		columns: columns, deliver: deliver, mem: mem, long: make([]int, len(columns)),
+		pageSize: minPage, largest: memory.FloorPow2(size, minPage, MaxPage),
+	}
 }
 
 // Write copies b. Rows larger than a page get a page of their own.
 func (w *Writer) Write(b *vector.Batch) error {
 	size := w.measure(b)
-	if size <= maxPage-memory.PageOverhead || b.Rows == 1 {
+	if size <= w.largest-memory.PageOverhead || b.Rows == 1 {
 		return w.put(b, size)
 	}
 	if w.part == nil {
-		w.part = vector.NewBatch(w.spool.columns, w.mem)
+		w.part = vector.NewBatch(w.columns, w.mem)
 	}
-	for from, step := 0, max(b.Rows/(size/maxPage+1), 1); from < b.Rows; {
+	for from, step := 0, max(b.Rows/(size/w.largest+1), 1); from < b.Rows; {
 		w.part.Slice(b, from, min(from+step, b.Rows))
-		if size = w.measure(w.part); size > maxPage-memory.PageOverhead && w.part.Rows > 1 {
+		if size = w.measure(w.part); size > w.largest-memory.PageOverhead && w.part.Rows > 1 {
 			step = w.part.Rows / 2
 			continue
 		}
@@ -88,13 +107,13 @@ func (w *Writer) put(b *vector.Batch, size int) error {
 		if err != nil {
 			return err
 		}
-		for w.pageSize < min(size+memory.PageOverhead, maxPage) {
+		for w.pageSize < min(size+memory.PageOverhead, w.largest) {
 			w.pageSize *= 2
 		}
 		if w.page, err = w.mem.NewPage(max(w.pageSize, size+memory.PageOverhead)); err != nil {
 			return err
 		}
-		w.pageSize = min(2*w.pageSize, maxPage)
+		w.pageSize = min(2*w.pageSize, w.largest)
 	}
 	binary.LittleEndian.PutUint64(w.extend(8), uint64(b.Rows))
 	for c, col := range b.Cols {
@@ -138,15 +157,7 @@ func (w *Writer) Flush() error {
 	if w.page, w.rows = nil, 0; page == nil {
 		return nil
 	}
-	s := w.spool
-	if s.tiers != nil {
-		return s.tiers.add(w, page, rows)
-	}
-	if err := s.pages.Append(w.mem, page, rows); err != nil {
-		return err
-	}
-	s.publish(len(page), rows)
-	return nil
+	return w.deliver(page, rows)
 }
 
 // Close flushes, and closes the writer's account, which must be its alone.

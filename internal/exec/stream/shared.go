@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"context"
 	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/exec"
@@ -16,10 +15,7 @@ import (
 func Into(to *spool.Spool, stats *opstats.Node) exec.Step {
 	return exec.Step{Stats: stats, Order: exec.KeepOrder, Open: func(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
 		w := to.NewWriter(t.Mem)
-		w.Block = func(wait func(context.Context) error) (err error) {
-			t.Block(func(ctx context.Context) { err = wait(ctx) })
-			return err
-		}
+		w.Block = t.Wait
 		return spooler{w}, nil
 	}}
 }
