@@ -189,7 +189,7 @@ func TestPinot(t *testing.T) {
 			delete(unseen, c.ID)
 		}
 	}
-	for _, setup := range []Setup{Roomy, ForcedSpill, {Name: "http", Shared: true}} {
+	for _, setup := range []Setup{Roomy, ForcedSpill, {Name: "http", Shared: true}, scattered} {
 		t.Run(setup.Name, func(t *testing.T) {
 			db := Start(t, setup)
 			db.Must("SET dialect = 'pinot'")
@@ -230,7 +230,7 @@ func TestPinot(t *testing.T) {
 
 func TestEdgeCases(t *testing.T) {
 	cases := readLines[conformanceCase](t, Shared(t, "conformance/edge-cases.jsonl"))
-	for _, setup := range Setups {
+	for _, setup := range everywhere {
 		t.Run(setup.Name, func(t *testing.T) {
 			for _, c := range cases {
 				t.Run(c.ID, func(t *testing.T) {

@@ -16,7 +16,7 @@ func TestGeneratedQueriesAgreeAcrossSetups(t *testing.T) {
 	}
 	for name, options := range map[string]querygen.Options{"aggregates": {}, "all": {All: true}} {
 		answers := map[string][]querygen.Row{}
-		for _, setup := range Setups {
+		for _, setup := range everywhere {
 			t.Run(name+"/"+setup.Name, func(t *testing.T) {
 				var coverage querygen.Coverage
 				for seed := range seeds {

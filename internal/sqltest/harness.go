@@ -51,6 +51,9 @@ type Setup struct {
 	Settings map[string]string // As for --set.
 	SQL      string            // Run first.
 	Hooks    engine.Hooks
+
+	// Beside, if set, starts what the engine works with, and hooks it in. It may register clean-ups.
+	Beside func(t testing.TB, cfg config.Config, hooks *engine.Hooks)
 }
 
 // The setups that force rare paths. None may change an answer.
@@ -94,6 +97,10 @@ func Start(t testing.TB, setup Setup) *DB {
 		}
 	}
 	goroutines := goleak.IgnoreCurrent()
+	t.Cleanup(func() { goleak.VerifyNone(t, goroutines) })
+	if setup.Beside != nil {
+		setup.Beside(t, cfg, &setup.Hooks)
+	}
 	e, err := engine.New(cfg, setup.Hooks)
 	if err != nil {
 		t.Fatal(err)
@@ -106,7 +113,6 @@ func Start(t testing.TB, setup Setup) *DB {
 		if left, _ := os.ReadDir(db.SpillDir); len(left) > 0 {
 			t.Errorf("the engine left %v", left)
 		}
-		goleak.VerifyNone(t, goroutines)
 	})
 	db.Must(setup.SQL)
 	return db
