@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc"
 
@@ -68,7 +67,7 @@ func (c *cluster) start(t testing.TB, cfg config.Config, hooks *engine.Hooks) {
 			options = c.intercept(i)
 		}
 		own := cfg
-		own.SpillDir, own.Shared, own.Statistics.Enabled = t.TempDir(), true, false
+		own.SpillDir, own.Shared, own.Statistics.Off = t.TempDir(), true, true
 		for key, value := range c.settings {
 			if err := own.Set(key, value); err != nil {
 				t.Fatal(err)
@@ -101,15 +100,6 @@ func (c *cluster) start(t testing.TB, cfg config.Config, hooks *engine.Hooks) {
 func (s *clusterServer) awaitIdle(t testing.TB) {
 	t.Helper()
 	eventually(t, "a server is idle", func() bool { return s.Governor.Load().Admitted == 0 && s.Governor.Used() == 0 && s.Store.Used() == 0 })
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never true: %s", what)
-		}
-	}
 }
 
 func (c *cluster) Servers() map[string]string {

@@ -17,10 +17,10 @@ import (
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for ctx := patience(t); !holds(); time.Sleep(time.Millisecond) {
-		if ctx.Err() != nil {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
 			t.Fatal("it never came about that " + what)
 		}
 	}

@@ -141,8 +141,8 @@ func onReports(change func(ctx context.Context, chain *wire.OpChainComplete)) *c
 }
 
 const (
-	selfJoin = "SELECT count(*), sum(b.k) FROM t a FULL JOIN t b ON a.i = b.i"
-	endless  = "SELECT count(*) FROM t a, t b, t c, t d WHERE a.i + b.i + c.i + d.i < 0"
+	selfJoin    = "SELECT count(*), sum(b.k) FROM t a FULL JOIN t b ON a.i = b.i"
+	endlessJoin = "SELECT count(*) FROM t a, t b, t c, t d WHERE a.i + b.i + c.i + d.i < 0"
 )
 
 func TestUnionOfThreeKeepsItsShape(t *testing.T) {
@@ -292,12 +292,12 @@ func TestStatisticsOutliveEachFailure(t *testing.T) {
 				}
 			}
 		})
-		r := db.staged(ctx, endless)
+		r := db.staged(ctx, endlessJoin)
 		r.wantFailure(t, fault.Cancelled, "enough")
 		r.wantCoverage(t, stageCoverage{Responded: 3})
 	})
 	t.Run("time-out", func(t *testing.T) {
-		r := db.staged(patience(t), "SET timeoutMs = 500;"+endless)
+		r := db.staged(patience(t), "SET timeoutMs = 500;"+endlessJoin)
 		r.wantFailure(t, fault.Timeout, "")
 		r.wantCoverage(t, stageCoverage{Responded: 3})
 	})
@@ -398,7 +398,7 @@ func TestCancelThatOvertakesItsSubmitHolds(t *testing.T) {
 			return response, err
 		})}
 	}}
-	c.open(t, nil).staged(patience(t), "SET streamStats = false;"+endless).wantFailure(t, fault.Cancelled, "cancelled")
+	c.open(t, nil).staged(patience(t), "SET streamStats = false;"+endlessJoin).wantFailure(t, fault.Cancelled, "cancelled")
 	if answer.Load().GetFailure() == nil {
 		t.Error("the server accepted the query")
 	}
