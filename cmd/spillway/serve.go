@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/catalog/kv"
 	"github.com/spillway-db/spillway/internal/config"
@@ -94,6 +96,7 @@ type node struct {
 	controller *controller.Controller
 	api        *httpapi.Broker // Only a broker serves all of it.
 	host       *remote.Host
+	metrics    prometheus.Registerer
 
 	// These are set only in a cluster.
 	member  *clusternode.Node
@@ -155,7 +158,9 @@ func (n *node) run(flags *engineFlags, hooks engine.Hooks) error {
 		n.controller.Replication = n.cfg.Node.Replication
 		n.host = remote.NewHost(n.cfg, e.Broker, n.users)
 		n.host.Log = n.log
-		n.api.Handle("GET /metrics", monitor.Watch(e.Broker, e.Governor, e.Store, n.listeners, n.log))
+		metrics, registry := monitor.Watch(e.Broker, e.Governor, e.Store, n.listeners, n.log)
+		n.metrics = registry
+		n.api.Handle("GET /metrics", metrics)
 		stop, err := n.startServices()
 		if err != nil {
 			return err

@@ -33,7 +33,7 @@ var frontEnds = []struct {
 		return httpapi.NewServer(routes, httpapi.Options{Config: n.cfg, Users: n.users, Log: n.log})
 	}},
 	{"controller-http", func(n *node) frontEnd {
-		o := controllerapi.Options{Config: n.cfg, Broker: n.api, Controller: n.controller, Cluster: n.view()}
+		o := controllerapi.Options{Config: n.cfg, Broker: n.api, Controller: n.controller, Consumers: n.engine.Consumers, Cluster: n.view()}
 		routes := n.withBrokerRoutes(controllerapi.New(o), "GET /metrics", "GET /cluster/")
 		return httpapi.NewServer(routes, httpapi.Options{Config: n.cfg, Users: n.controllerUsers, Log: n.log})
 	}},

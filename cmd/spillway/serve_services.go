@@ -33,6 +33,7 @@ var services = []service{
 	{"the cluster's routes", roleBroker | roleController, mountClusterRoutes},
 	{"the leader's duties", roleController, startLeading},
 	{"local copies", roleServer, startHolding},
+	{"streams", everyRole, startStreams},
 }
 
 // startServices returns what stops them.

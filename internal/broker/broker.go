@@ -17,6 +17,7 @@ import (
 	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/consuming"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format/files"
 	"github.com/spillway-db/spillway/internal/function"
@@ -53,6 +54,9 @@ type Server interface {
 type Broker struct {
 	Files      *files.Opener      // Set before the first statement.
 	Statistics *served.Statistics // Likewise, unless they are off.
+
+	// Consumers, if set before the first statement, have the rows of realtime tables that are not sealed.
+	Consumers consuming.Consumers
 
 	cfg      config.Config
 	catalog  *catalog.Catalog
@@ -143,7 +147,7 @@ func (s *statement) start() (err error) {
 		return err
 	}
 	s.nameForClient()
-	s.names = resolver{catalog: s.catalog, snapshot: s.catalog.Snapshot(), user: s.session.User}
+	s.names = resolver{catalog: s.catalog, snapshot: s.catalog.Snapshot(), user: s.session.User, open: s.tableOpener()}
 	s.cleanups = append(s.cleanups, s.names.snapshot.Close)
 	s.names.stats = s.Statistics.ForPlanning(s.ctx, s.opts.Timeout)
 	s.names.files = s.opener().Begin(s.ctx, s.opts.ScratchLimit)

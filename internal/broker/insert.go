@@ -30,6 +30,9 @@ func (s *statement) target(parts []sql.Ident) (*catalog.Relation, *segment.Table
 	if table.View != nil {
 		return nil, nil, fault.At(name.Pos, fault.Validation, "%q is a view, not a table", table.Name)
 	}
+	if table.IsRealtime() {
+		return nil, nil, fault.At(name.Pos, fault.Unsupported, "%q is a realtime table, which only its stream can change", table.RawName())
+	}
 	rows, err := table.Open()
 	return table, rows, err
 }

@@ -24,6 +24,7 @@ type resolver struct {
 	snapshot *catalog.Snapshot
 	files    *files.Statement
 	stats    *served.Inquiry
+	open     func(*catalog.Relation) (format.Table, error)
 	used     []string
 	err      error // Why a table that exists was reported missing.
 
@@ -67,7 +68,7 @@ func (r *resolver) Lookup(name string) (bind.Relation, bool) {
 	if found.View != nil {
 		return bind.Relation{Name: found.Name, ViewSQL: found.View.SQL, ViewColumns: found.View.Columns, ViewEnv: envOf(found.View.Dialect)}, true
 	}
-	table, err := found.Open()
+	table, err := r.open(found)
 	if err != nil {
 		r.err = err
 	}

@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The parsers' errors finish the sentence "NAME must be ...".
@@ -72,3 +73,6 @@ func ParseCount[T int | int64](text string, least, most T) (T, error) {
 	}
 	return 0, fmt.Errorf("a whole number from %d to %d", least, most)
 }
+
+// ParsePeriod reads a length of time as Pinot writes it.
+func ParsePeriod(text string) (time.Duration, error) { return parsePeriod(text) }

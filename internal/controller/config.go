@@ -16,10 +16,7 @@ type tableConfig struct {
 	root     node
 }
 
-const (
-	noStreams  = "only OFFLINE tables exist, and no stream is consumed"
-	wholeFiles = "a file is added whole or not at all"
-)
+const wholeFiles = "a file is added whole or not at all"
 
 var configRules = rules{
 	"tableName tableType": applied,
@@ -62,7 +59,7 @@ func judgePushType(n node) {
 
 var indexRules = rules{
 	"sortedColumn bloomFilterColumns bloomFilterConfigs": applied,
-	"streamConfigs":    refused(noStreams),
+	"streamConfigs":    judgeStream,
 	"aggregateMetrics": refused("rows are not aggregated as they arrive"),
 	"*":                tuning,
 }
@@ -70,9 +67,9 @@ var indexRules = rules{
 var ingestionRules = rules{
 	"transformConfigs":      each(rules{"columnName transformFunction": applied}.judge),
 	"filterConfig":          rules{"filterFunction": applied}.judge,
-	"streamIngestionConfig": refused(noStreams),
+	"streamIngestionConfig": streamIngestionRules.judge,
 	"batchIngestionConfig":  rules{"segmentIngestionType": judgePushType, "*": tuning}.judge,
-	"continueOnError":       refused(wholeFiles),
+	"continueOnError":       applied,
 	"rowTimeValueCheck":     refused("times are stored as they are; use filterConfig"),
 	"aggregationConfigs":    refused("rows are not aggregated as they arrive"),
 	"complexTypeConfig":     refused("records are not flattened or unnested; use transformConfigs, or INSERT with UNNEST"),

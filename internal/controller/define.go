@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/consuming"
 	"github.com/spillway-db/spillway/internal/fault"
 )
 
@@ -140,7 +141,9 @@ func (s *schema) redefine(table *catalog.Relation, report *Report) (to catalog.R
 			report.warn("the rows that the table has are NULL in the new column %q; UPDATE can fill it", added.Name)
 		}
 	}
-	_, err = newPipeline(s, config)
+	if _, err = newPipeline(s, config); err == nil {
+		_, err = config.stream(s)
+	}
 	return to, err
 }
 
@@ -215,6 +218,10 @@ func (c *Controller) putTable(intent Intent, config *tableConfig) error {
 	if err := c.checkHybrid(config, s); err != nil {
 		return err
 	}
+	stream, err := config.stream(s)
+	if err = cmp.Or(err, c.checkSameStream(table, stream)); err != nil {
+		return err
+	}
 	layout, err := config.layout(s)
 	switch {
 	case err != nil || intent == Validate:
@@ -227,6 +234,9 @@ func (c *Controller) putTable(intent Intent, config *tableConfig) error {
 		return err
 	}
 	defer w.Close()
+	if stream != nil {
+		consuming.Begin(w, stream.Mode)
+	}
 	return w.Commit()
 }
 

@@ -146,3 +146,18 @@ func arrayField(from, element types.Type) converter {
 		return items.finish(dst)
 	}
 }
+
+// FieldFromJSON returns what toField does with JSON for a column of type t, or nil if it takes none. It is for one goroutine.
+func FieldFromJSON(t types.Type) func(dst, value []byte) (raw []byte, null bool, err error) {
+	convert := fieldConverter(types.JSON, t)
+	if convert == nil {
+		return nil
+	}
+	return func(dst, value []byte) ([]byte, bool, error) {
+		raw, err := convert(dst, value)
+		if errors.Is(err, errNull) {
+			return dst, true, nil
+		}
+		return raw, false, err
+	}
+}

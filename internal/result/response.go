@@ -54,10 +54,10 @@ func pinotType(t types.Type) string {
 
 // absentCounters are fields that Pinot's clients expect, of things that Spillway does not do or count.
 const absentCounters = `,"numGroupsWarningLimitReached":false,"groupsTrimmed":false,"mseLiteLeafStageLimitReached":false` +
-	`,"pools":[],"rlsFiltersApplied":false,"brokerReduceTimeMs":0,"minConsumingFreshnessTimeMs":0` +
+	`,"pools":[],"rlsFiltersApplied":false,"brokerReduceTimeMs":0` +
 	`,"totalDocs":0,"numEntriesScannedInFilter":0,"numEntriesScannedPostFilter":0` +
 	`,"numSegmentsProcessed":0,"numSegmentsMatched":0` +
-	`,"numConsumingSegmentsQueried":0,"numConsumingSegmentsProcessed":0,"numConsumingSegmentsMatched":0` +
+	`,"numConsumingSegmentsMatched":0` +
 	`,"numSegmentsPrunedInvalid":0,"numSegmentsPrunedByLimit":0,"traceInfo":{}`
 
 // appendOutcome ends a response with all that is known only after its last row.
@@ -90,6 +90,7 @@ func (p *Printer) appendOutcome() {
 	p.number("timeUsedMs", elapsed.Milliseconds())
 	p.number("timeUsedUs", elapsed.Microseconds())
 	p.put(`,"requestId":"` + strconv.FormatUint(r.ID, 10) + `","brokerId":"` + BrokerID + `","tablesQueried":` + quoteAll(r.Tables))
+	p.appendFreshness(r.Freshness)
 	if len(r.Boundaries) > 0 {
 		boundaries, _ := json.Marshal(r.Boundaries) // They hold nothing that JSON cannot.
 		p.put(`,"timeBoundaries":` + string(boundaries))

@@ -60,6 +60,7 @@ type Result struct {
 	Prose   bool          // The rows are lines for people to read, as a plan's are.
 
 	Boundaries []TimeBoundary // Of the hybrid tables that it read.
+	Freshness  Freshness      // Of the realtime tables that it read.
 
 	ClientID string // The name that the client gave the statement, if any.
 

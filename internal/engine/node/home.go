@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/spillway-db/spillway/internal/segment"
+	"github.com/spillway-db/spillway/internal/segment/deep"
 	"github.com/spillway-db/spillway/internal/topology"
 )
 
@@ -86,7 +86,7 @@ func (h *home) identify(id string, role topology.Role) error {
 	if err := errors.Join(json.NewEncoder(file).Encode(h.identity), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return errors.Join(os.Rename(file.Name(), path), segment.SyncDir(h.dir))
+	return errors.Join(os.Rename(file.Name(), path), deep.SyncDir(h.dir))
 }
 
 // name differs between any two directories, even where one is a copy of the other.

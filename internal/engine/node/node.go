@@ -39,10 +39,10 @@ type Options struct {
 // Node is a process's place in a cluster.
 type Node struct {
 	// Config is the engine's settings. Join completes it, and sets the rest.
-	Config   config.Config
-	Cluster  *topology.Cluster
-	Store    kv.Store
-	Log      *slog.Logger
+	Config  config.Config
+	Cluster *topology.Cluster
+	Store   kv.Store
+	Log     *slog.Logger
 
 	// The addresses at which other nodes reach this one, and its etcd if it has one.
 	Address, EtcdAddress string

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/consuming"
 	"github.com/spillway-db/spillway/internal/controller"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
@@ -24,6 +25,7 @@ import (
 type Options struct {
 	Config     config.Config
 	Controller *controller.Controller
+	Consumers  consuming.Consumers // May be nil.
 	Broker     *httpapi.Broker
 	Cluster    topology.View
 }
@@ -75,6 +77,7 @@ func New(o Options) http.Handler {
 	} {
 		mux.Handle(pattern, h)
 	}
+	a.handleConsumption(mux)
 	mux.HandleFunc("GET /sql", o.Broker.Query)
 	mux.HandleFunc("POST /sql", o.Broker.Query)
 	mux.HandleFunc("DELETE /query/{broker}/{id}", a.cancel(false))

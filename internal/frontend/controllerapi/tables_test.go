@@ -129,7 +129,7 @@ func TestRefusedConfigs(t *testing.T) {
 		`"segmentsConfig":{"timeColumnName":"when"}`:                                         "which the schema lacks",
 		`"tableIndexConfig":{"sortedColumn":["z"]}`:                                          "which the schema lacks",
 		`"tableIndexConfig":{"bloomFilterConfigs":{"z":{}}}`:                                 "which the schema lacks",
-		`"tableIndexConfig":{"streamConfigs":{"streamType":"kafka"}}`:                        "no stream",
+		`"tableIndexConfig":{"streamConfigs":{"streamType":"kafka"}}`:                        "only a REALTIME table",
 		`"tableIndexConfig":{"aggregateMetrics":true}`:                                       "not aggregated",
 		`"tableIndexConfig":[1]`:                                                             "must be an object",
 		`"ingestionConfig":{"continueOnError":true}`:                                         "whole or not at all",

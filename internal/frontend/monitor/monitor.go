@@ -1,7 +1,7 @@
 // Package monitor tells the operator what a server does: a line in the log for
 // each statement from the network, and Prometheus metrics on a registry of its own.
 //
-// No label holds a user's text, so the number of series is bounded.
+// No label holds a user's text, but for the names of realtime tables, so the number of series is bounded.
 package monitor
 
 import (
@@ -34,8 +34,8 @@ type monitor struct {
 	rows, spilled prometheus.Counter
 }
 
-// Watch observes b, which must not have run a statement yet, and returns the handler of /metrics.
-func Watch(b *broker.Broker, governor *memory.Governor, disk *scratch.Store, listeners map[string]*listen.Listener, log *slog.Logger) http.Handler {
+// Watch observes b, which must not have run a statement yet, and returns the handler of /metrics and its registry.
+func Watch(b *broker.Broker, governor *memory.Governor, disk *scratch.Store, listeners map[string]*listen.Listener, log *slog.Logger) (http.Handler, prometheus.Registerer) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(prometheus.WrapRegistererWithPrefix("spillway_", registry))
@@ -69,7 +69,7 @@ func Watch(b *broker.Broker, governor *memory.Governor, disk *scratch.Store, lis
 			func() float64 { _, refused := l.Connections(); return float64(refused) })
 	}
 	b.Observe = m.observe
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 4})
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 4}), registry
 }
 
 func (m *monitor) observe(sess *session.Session, text string, r *result.Result) {
