@@ -12,15 +12,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 )
 
-// A server is a running `spillway serve`, on loopback ports of its own choosing.
+// A server is a running `spillway serve` or one role of a cluster, on loopback ports of its own choosing.
 type server struct {
 	addresses map[string]string // By protocol.
+	etcd      string            // If it embeds one.
 }
 
 // withServer lends a fresh server that may read dir, and returns its peak RSS.
@@ -35,13 +37,25 @@ func (d *driver) withServerOn(ctx context.Context, database, memory, dir string,
 		return 0, err
 	}
 	defer os.RemoveAll(work)
+	const anyPort = "127.0.0.1:0"
+	return d.withProcess(ctx, []string{
+		"serve", "--threads", strconv.Itoa(d.threads), "--memory", memory, "--db", cmp.Or(database, filepath.Join(work, "db")),
+		"--http", anyPort, "--pg", anyPort, "--flight", anyPort, "--controller-http", anyPort, "--set", "spillway.files.allow=" + dir,
+	}, use)
+}
+
+// withProcess lends a process that serves, then kills it and returns its peak RSS.
+func (d *driver) withProcess(ctx context.Context, args []string, use func(context.Context, *server) error) (peakRSS int64, err error) {
+	work, err := os.MkdirTemp(d.work, "process")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(work)
 	ctx, stop := context.WithTimeout(ctx, 4*d.timeout) // A check is many queries.
 	defer stop()
-	const anyPort = "127.0.0.1:0"
 	report := filepath.Join(work, "rss")
-	launcher := exec.CommandContext(ctx, d.self, "launch", "--report", report, "--open-files", strconv.Itoa(d.openFiles), d.spillway, "serve",
-		"--threads", strconv.Itoa(d.threads), "--memory", memory, "--db", cmp.Or(database, filepath.Join(work, "db")), "--log-format", "json",
-		"--http", anyPort, "--pg", anyPort, "--flight", anyPort, "--controller-http", anyPort, "--set", "spillway.files.allow="+dir)
+	launcher := exec.CommandContext(ctx, d.self, slices.Concat(
+		[]string{"launch", "--report", report, "--open-files", strconv.Itoa(d.openFiles), d.spillway}, args, []string{"--log-format", "json"})...)
 	launcher.Cancel = func() error { return launcher.Process.Signal(syscall.SIGTERM) } // It kills the server.
 	log, err := launcher.StderrPipe()
 	if err == nil {
@@ -74,8 +88,9 @@ func (s *server) awaitReady(log *bufio.Reader) error {
 		if said += line; err != nil {
 			return fmt.Errorf("the server did not start: %s", said)
 		}
-		var entry struct{ Msg, Protocol, Address string }
+		var entry struct{ Msg, Protocol, Address, Etcd string }
 		if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg == "ready" {
+			s.etcd = entry.Etcd
 			return nil
 		}
 		s.addresses[entry.Protocol] = entry.Address

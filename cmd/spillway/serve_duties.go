@@ -48,6 +48,7 @@ func startLeading(n *node) (func(), error) {
 		if n.member != nil {
 			n.log.Info("leading")
 			duties.Go(func() { n.member.Place(ctx, tables, n.controller) })
+			duties.Go(func() { clusternode.Repeat(ctx, n.log, "garbage collection", s.CollectEvery, tables.Collect) })
 		}
 		clusternode.Repeat(ctx, n.log, "retention", s.ExpireEvery, func(ctx context.Context) (int, error) { return n.controller.Expire(ctx, time.Now()) })
 	}

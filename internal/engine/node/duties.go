@@ -35,7 +35,7 @@ func (n *Node) Hold(ctx context.Context, tables *catalog.Catalog) {
 			}
 			assigned[table.ID()] = slices.DeleteFunc(table.Segments(), func(s *segment.Segment) bool { return !slices.Contains(placement.Of(s.File), id) })
 		}
-		return nil
+		return tables.Hold(ctx, assigned)
 	})
 }
 
@@ -46,6 +46,12 @@ func (n *Node) follow(ctx context.Context, tables *catalog.Catalog, period time.
 		mostRest  = 2 * time.Second
 	)
 	written := make(chan struct{}, 1)
+	defer tables.Listen(func(_, _ *catalog.Relation) {
+		select {
+		case written <- struct{}{}:
+		default:
+		}
+	})()
 	for failing := false; ; {
 		changed, start := n.Cluster.Changed(), time.Now()
 		err := work()

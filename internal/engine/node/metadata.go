@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/blob"
+	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/catalog/etcd"
 	"github.com/spillway-db/spillway/internal/catalog/kv"
 	"github.com/spillway-db/spillway/internal/config"
 )
@@ -25,6 +27,26 @@ var errNoDeepStore = errors.New("no controller has started yet, and there is no 
 type Metadata struct {
 	Etcd      string // Addresses, with commas between.
 	DeepStore string
+}
+
+// Dial reaches a cluster's tables from a process that is no member of it. The caller closes the store.
+func (m Metadata) Dial(ctx context.Context, cfg config.Config) (shared catalog.Shared, _ error) {
+	secure, err := loadTLS(cfg.Node)
+	if err != nil {
+		return shared, err
+	}
+	endpoints, err := m.endpoints(secure != nil)
+	if err != nil {
+		return shared, err
+	}
+	if shared.Store, err = etcd.Dial(etcd.Config{Endpoints: endpoints, Prefix: cfg.Node.EtcdPrefix, TLS: secure}); err != nil {
+		return shared, err
+	}
+	shared.S3 = cfg.S3
+	if shared.DeepStore, err = m.findDeepStore(ctx, shared.Store, ""); err != nil {
+		return catalog.Shared{}, errors.Join(err, shared.Store.Close())
+	}
+	return shared, nil
 }
 
 func (m Metadata) endpoints(secured bool) (endpoints []string, err error) {

@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/catalog/etcd"
 	"github.com/spillway-db/spillway/internal/catalog/kv"
 	"github.com/spillway-db/spillway/internal/config"
@@ -157,7 +158,13 @@ func (n *Node) join(ctx context.Context) (err error) {
 
 // Hooks make an engine the node's.
 func (n *Node) Hooks(ctx context.Context) engine.Hooks {
-	return engine.Hooks{}
+	shared := catalog.Shared{
+		Store: n.Store, DeepStore: n.options.DeepStore, S3: n.Config.S3, CacheDir: filepath.Join(n.home.dir, copiesDir),
+		Warn: func(message string) { n.Log.Warn(message) },
+	}
+	return engine.Hooks{
+		OpenCatalog: func() (*catalog.Catalog, error) { return catalog.OpenShared(ctx, shared) },
+	}
 }
 
 // Announce tells the cluster that the node serves. http is where it listens for that, or nil.
