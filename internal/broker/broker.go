@@ -86,7 +86,7 @@ func (b *Broker) ExecuteTree(ctx context.Context, sess *session.Session, text st
 }
 
 func (b *Broker) execute(s *statement) *result.Result {
-	r := &result.Result{ID: b.lastID.Add(1), Started: time.Now()}
+	r := &result.Result{ID: b.lastID.Add(1), Broker: b.cfg.Node.ID, Started: time.Now()}
 	s.Broker, s.result, s.donePlanning = b, r, func() {}
 	r.OnEnd = s.close
 	if err := s.start(); err != nil || r.Source == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format/parquet"
@@ -134,8 +135,15 @@ func (s *statement) schemaOf(c *sql.CreateTable) (schema segment.Schema, rows *s
 
 func setOption(schema *segment.Schema, option sql.Option) error {
 	name := strings.ToLower(option.Name)
+	if name == "replication" {
+		var err error
+		if schema.Replication, err = config.ParseCount(option.Value, 1, config.MaxReplication); err != nil {
+			return fault.New(fault.Validation, "option replication must be %w", err)
+		}
+		return nil
+	}
 	if name != "sort_key" && name != "bloom_filter" {
-		return fault.New(fault.Validation, "a table has no option %q; its options are sort_key and bloom_filter", option.Name)
+		return fault.New(fault.Validation, "a table has no option %q; its options are sort_key, bloom_filter and replication", option.Name)
 	}
 	list := csv.NewReader(strings.NewReader(strings.NewReplacer("\n", " ", "\r", " ").Replace(strings.TrimSpace(option.Value))))
 	list.TrimLeadingSpace = true

@@ -24,6 +24,7 @@ type definition struct {
 	Columns []storedColumn `json:"columns,omitzero"`
 	SortKey []int          `json:"sortKey,omitzero"` // Column IDs.
 	Pinot   string         `json:"pinotConfig,omitzero"`
+	Copies  int            `json:"replication,omitzero"`
 }
 
 type root struct {
@@ -77,7 +78,7 @@ func (s storedField) field() (types.Field, bool) {
 }
 
 func definitionOf(r *Relation) definition {
-	d := definition{Name: r.Name, View: r.View, Pinot: r.PinotConfig}
+	d := definition{Name: r.Name, View: r.View, Pinot: r.PinotConfig, Copies: r.Replication}
 	if r.table != nil {
 		d.Table = r.id
 	}
@@ -91,6 +92,7 @@ func definitionOf(r *Relation) definition {
 }
 
 func (d *definition) schema() (s segment.Schema, ok bool) {
+	s.Replication = d.Copies
 	for _, c := range d.Columns {
 		field, known := c.field()
 		if !known {

@@ -17,9 +17,9 @@ type Node struct {
 	TLSCertificate, TLSKey, TLSAuthority string // PEM files.
 
 	// Whoever starts the process sets these.
-	DataDir    string
-	EmbedsEtcd bool
-	Private    []string // Its own directories and bucket prefixes, which no SQL from the network may name.
+	ID, DataDir string
+	EmbedsEtcd  bool
+	Private     []string // Its own directories and bucket prefixes, which no SQL from the network may name.
 }
 
 // MaxReplication is the most copies of a segment.

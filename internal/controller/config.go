@@ -151,7 +151,7 @@ func (c *tableConfig) layout(s *schema) (layout segment.Schema, _ error) {
 		layout.Columns = append(layout.Columns, f.Column)
 	}
 	if column := c.timeColumn(); column.text() != "" {
-		s.place(column, column.text())
+		c.checkExpiry(s, s.place(column, column.text()))
 	}
 	index := c.root.get("tableIndexConfig")
 	for _, column := range index.get("sortedColumn").items() {

@@ -170,7 +170,7 @@ func (c *Controller) Table(user *auth.User, name string) (schema, config []byte,
 		return nil, nil, err
 	}
 	if table.PinotConfig == "" {
-		tableConfig.root.get("segmentsConfig").object()["replication"] = strconv.Itoa(c.Replication)
+		tableConfig.root.get("segmentsConfig").object()["replication"] = strconv.Itoa(c.replication(table))
 	}
 	return s.encode(), tableConfig.encode(), nil
 }

@@ -19,12 +19,15 @@ func judgeReplication(n node) {
 func (c *Controller) replication(table *catalog.Relation) int {
 	if stored, err := configOf(table); err == nil {
 		segments := stored.root.get("segmentsConfig")
-		text := cmp.Or(segments.get("replicasPerPartition").text(), segments.get("replication").text())
+		text := segments.get("replication").text()
+		if perPartition := segments.get("replicasPerPartition").text(); perPartition != "" && (stored.realtime || text == "") {
+			text = perPartition
+		}
 		if count, err := config.ParseCount(text, 1, config.MaxReplication); err == nil {
 			return count
 		}
 	}
-	return c.Replication
+	return cmp.Or(table.Replication, c.Replication)
 }
 
 // relations returns the tables and views. Their rows cannot be read, as no snapshot keeps them.

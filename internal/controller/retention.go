@@ -38,13 +38,27 @@ func (c *tableConfig) retention() time.Duration {
 	switch {
 	case err != nil || each == 0 || count > math.MaxInt64/int64(each):
 	case c.timeColumn().text() == "":
-		departs("no row expires, because the table has no timeColumnName")(value)
+		value.warn("no row expires, because the table has no timeColumnName")
 	case strings.EqualFold(pushType.text(), "REFRESH") || strings.EqualFold(segments.get("segmentPushType").text(), "REFRESH"):
-		departs("no row of a REFRESH table expires")(value)
+		value.warn("no row of a REFRESH table expires")
 	default:
 		return time.Duration(count) * each
 	}
 	return 0
+}
+
+// checkExpiry says so if the time column, at that place in s, keeps a retention from working.
+func (c *tableConfig) checkExpiry(s *schema, place int) {
+	if place < 0 || c.retention() == 0 {
+		return
+	}
+	text, _ := s.fields[place].spec["format"].(string)
+	if timeType := c.root.get("segmentsConfig").get("timeType").text(); text == "" && timeType != "" {
+		text = "EPOCH|" + timeType
+	}
+	if format, ok := timeline.NewFormat(s.fields[place].Type, text); !ok || !format.Ordered() {
+		c.root.warn("no row expires, because the time column has no format in which its values sort as their times do")
+	}
 }
 
 // Expire drops the segments whose latest time lies further before now than their table's retention, and returns how many.

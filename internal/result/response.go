@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	"github.com/spillway-db/spillway/internal/types"
 )
 
-// BrokerID names the broker in its responses.
+// BrokerID names the broker in its responses, unless it is a node of a cluster.
 const BrokerID = "spillway"
 
 // newResultTable writes the start of a Pinot broker's response, and leaves its array of rows open for appendOutcome.
@@ -89,7 +90,7 @@ func (p *Printer) appendOutcome() {
 	p.flag("partialResult", r.Err() != nil || len(r.LimitsReached()) > 0)
 	p.number("timeUsedMs", elapsed.Milliseconds())
 	p.number("timeUsedUs", elapsed.Microseconds())
-	p.put(`,"requestId":"` + strconv.FormatUint(r.ID, 10) + `","brokerId":"` + BrokerID + `","tablesQueried":` + quoteAll(r.Tables))
+	p.put(`,"requestId":"` + strconv.FormatUint(r.ID, 10) + `","brokerId":"` + cmp.Or(r.Broker, BrokerID) + `","tablesQueried":` + quoteAll(r.Tables))
 	p.appendFreshness(r.Freshness)
 	if len(r.Boundaries) > 0 {
 		boundaries, _ := json.Marshal(r.Boundaries) // They hold nothing that JSON cannot.

@@ -54,6 +54,7 @@ type Clock interface {
 // end or Close it.
 type Result struct {
 	ID      uint64
+	Broker  string        // The ID of the node that gave it, in a cluster.
 	Columns []types.Field // Nil if the statement gives no table.
 	Stats   *opstats.Node // Nil if nothing ran. Final once the result has ended.
 	Tables  []string      // The tables and views that the statement named.

@@ -19,6 +19,9 @@ const MaxLayoutColumns = 16
 type Schema struct {
 	Columns []Column
 	SortKey []int // Places in Columns.
+
+	// Replication is how many servers keep each segment. Zero leaves it to a table config or the cluster.
+	Replication int
 }
 
 // Column is a column of a table.

@@ -152,7 +152,7 @@ func (n *Node) join(ctx context.Context) (err error) {
 	n.Config.UseDataDir(n.home.dir)
 	statistics := &n.Config.Statistics
 	statistics.InstanceDir, statistics.Off = n.home.dir, statistics.Off || o.Role == topology.Server // It plans nothing.
-	n.Config.Node.Private = []string{n.home.dir, o.DeepStore}
+	n.Config.Node.ID, n.Config.Node.Private = n.home.ID, []string{n.home.dir, o.DeepStore}
 	return nil
 }
 

@@ -65,6 +65,9 @@ func (a routes) table(r *http.Request) (any, error) {
 	snapshot := a.tables.Snapshot()
 	defer snapshot.Close()
 	table, ok := snapshot.Lookup(name)
+	if offline, realtime := snapshot.Sides(name); !ok && cmp.Or(offline, realtime) != nil {
+		table, ok = cmp.Or(offline, realtime), true
+	}
 	if !ok || table.View != nil {
 		return nil, fault.New(fault.NoTable, "table %.200q does not exist", name)
 	}

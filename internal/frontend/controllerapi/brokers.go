@@ -10,8 +10,6 @@ import (
 
 	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/fault"
-	"github.com/spillway-db/spillway/internal/frontend/httpapi"
-	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/topology"
 )
 
@@ -81,20 +79,4 @@ func (a *routes) brokersOfTable(r *http.Request, user *auth.User) (any, error) {
 // brokersOfTenant takes any tenant, as table configs may name any.
 func (a *routes) brokersOfTenant(r *http.Request, user *auth.User) (any, error) {
 	return a.brokers(r), user.Check(auth.Read, "")
-}
-
-func (a *routes) runningQueries(r *http.Request, _ *auth.User) (any, error) {
-	return map[string]any{result.BrokerID: a.Broker.Running(r)}, nil
-}
-
-func (a *routes) cancel(byClientID bool) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		named := func(broker instance) bool { return broker.Name == r.PathValue("broker") }
-		if id := r.PathValue("broker"); id != "" && id != result.BrokerID && !slices.ContainsFunc(a.brokers(r), named) {
-			httpapi.Fail(w, http.StatusNotFound, fmt.Sprintf("there is no broker %.100q; the only one is %s", id, result.BrokerID))
-			return
-		}
-		r.URL.RawQuery = fmt.Sprintf("client=%t", byClientID)
-		a.Broker.Cancel(w, r)
-	}
 }

@@ -28,6 +28,7 @@ type Options struct {
 	Consumers  consuming.Consumers // May be nil.
 	Broker     *httpapi.Broker
 	Cluster    topology.View
+	Others     OtherBrokers // Nil unless there is a cluster.
 }
 
 type routes struct {

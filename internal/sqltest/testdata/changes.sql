@@ -143,7 +143,7 @@ SELECT a FROM sorted WHERE b = 'x' AND c = -2.5
 9
 
 CREATE TABLE bad (a INT) WITH (sortkey = 'a')
----- error: its options are sort_key and bloom_filter
+---- error: its options are sort_key, bloom_filter and replication
 
 CREATE TABLE bad WITH (sort_key = 'b') AS SELECT 1 AS a
 ---- error: has no column "b"
