@@ -239,7 +239,7 @@ func (n *node) shutDown(started []frontEnd) {
 	defer cancel()
 	var stopping sync.WaitGroup
 	if n.member != nil {
-		stopping.Go(func() { n.member.Drain(n.engine, grace) })
+		stopping.Go(func() { n.member.Drain(grace) })
 	}
 	for _, front := range started {
 		stopping.Go(func() {

@@ -37,6 +37,9 @@ func (n *node) lead(ctx context.Context, work func(context.Context)) {
 
 func mountClusterRoutes(n *node) (func(), error) {
 	clusterapi.Mount(n.api.ServeMux, n.view(), n.engine.Catalog)
+	if n.member != nil && n.roles == roleBroker {
+		n.member.AnswerControllers(n.engine, n.users)
+	}
 	return nil, nil
 }
 

@@ -34,6 +34,9 @@ var frontEnds = []struct {
 	}},
 	{"controller-http", func(n *node) frontEnd {
 		o := controllerapi.Options{Config: n.cfg, Broker: n.api, Controller: n.controller, Consumers: n.engine.Consumers, Cluster: n.view()}
+		if n.member != nil {
+			o.Others = n.member
+		}
 		routes := n.withBrokerRoutes(controllerapi.New(o), "GET /metrics", "GET /cluster/")
 		return httpapi.NewServer(routes, httpapi.Options{Config: n.cfg, Users: n.controllerUsers, Log: n.log})
 	}},

@@ -83,3 +83,10 @@ func (g *registry) cancel(id uint64) {
 	}
 	g.cancelled[id] = true
 }
+
+// Running returns how many queries the endpoint has a part in.
+func (e *Endpoint) Running() int {
+	e.queries.mu.Lock()
+	defer e.queries.mu.Unlock()
+	return len(e.queries.entries)
+}

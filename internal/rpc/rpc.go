@@ -58,6 +58,7 @@ type Endpoint struct {
 	stop    context.CancelCauseFunc
 	queries registry
 	working sync.WaitGroup
+	answers sync.Map // To calls, by name.
 
 	mu          sync.Mutex
 	host        Host
@@ -93,6 +94,7 @@ func Open(l net.Listener, secure *tls.Config, more ...grpc.ServerOption) *Endpoi
 	}, more...)...)
 	wire.RegisterWorkerServer(e.server, worker{Endpoint: e})
 	wire.RegisterMailboxServer(e.server, mailboxes{Endpoint: e})
+	e.registerCalls()
 	e.working.Go(func() { _ = e.server.Serve(l) }) // A listener that fails looks to its peers like a server that is down.
 	return e
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -95,6 +96,22 @@ func advertisedHost(given, rpc string, secured bool) (string, error) {
 		return "", fmt.Errorf("--advertise takes a host that other nodes can reach, without a port, not %q", given)
 	}
 	return given, checkHost("advertise", given, given, secured)
+}
+
+// gate turns away the nodes that remember an earlier process at its address, until this one is fully wired.
+type gate struct {
+	net.Listener
+	open atomic.Bool
+}
+
+func (g *gate) Accept() (net.Conn, error) {
+	for {
+		conn, err := g.Listener.Accept()
+		if err != nil || g.open.Load() {
+			return conn, err
+		}
+		_ = conn.Close()
+	}
 }
 
 // refusesConnections reports whether a host answers that nothing listens at an address.

@@ -23,6 +23,8 @@ import (
 	"github.com/spillway-db/spillway/internal/catalog/kv"
 	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/engine"
+	"github.com/spillway-db/spillway/internal/engine/member"
+	"github.com/spillway-db/spillway/internal/rpc"
 	"github.com/spillway-db/spillway/internal/topology"
 )
 
@@ -40,10 +42,11 @@ type Options struct {
 // Node is a process's place in a cluster.
 type Node struct {
 	// Config is the engine's settings. Join completes it, and sets the rest.
-	Config  config.Config
-	Cluster *topology.Cluster
-	Store   kv.Store
-	Log     *slog.Logger
+	Config   config.Config
+	Cluster  *topology.Cluster
+	Store    kv.Store
+	Endpoint *rpc.Endpoint
+	Log      *slog.Logger
 
 	// The addresses at which other nodes reach this one, and its etcd if it has one.
 	Address, EtcdAddress string
@@ -53,6 +56,7 @@ type Node struct {
 	endpoints []string
 	home      *home
 	etcd      *etcd.Server
+	gate      gate
 	closers   []func() error
 }
 
@@ -96,7 +100,9 @@ func (n *Node) Join(ctx context.Context) (err error) {
 		return fmt.Errorf("--rpc: %w", err)
 	}
 	n.Address = net.JoinHostPort(o.Advertise, strconv.Itoa(socket.Addr().(*net.TCPAddr).Port))
-	n.closers = append(n.closers, socket.Close)
+	n.gate.Listener = socket
+	n.Endpoint = rpc.Open(&n.gate, n.tls)
+	n.closers = append(n.closers, func() error { n.Endpoint.Close(); return nil })
 	if err := n.openStore(); err != nil {
 		return err
 	}
@@ -163,6 +169,7 @@ func (n *Node) Hooks(ctx context.Context) engine.Hooks {
 		Warn: func(message string) { n.Log.Warn(message) },
 	}
 	return engine.Hooks{
+		Cluster:     &member.Member{Endpoint: n.Endpoint, Address: n.Address, ID: n.home.ID, Routing: n.Cluster, Serves: n.options.Role == topology.Server},
 		OpenCatalog: func() (*catalog.Catalog, error) { return catalog.OpenShared(ctx, shared) },
 	}
 }
@@ -174,6 +181,7 @@ func (n *Node) Announce(ctx context.Context, e *engine.Engine, http net.Addr) er
 			return err
 		}
 	}
+	n.gate.open.Store(true)
 	var address string
 	if at, ok := http.(*net.TCPAddr); ok {
 		host := at.IP.String()
@@ -202,16 +210,16 @@ func (n *Node) Failed(ctx context.Context) error {
 }
 
 // Drain takes the node out of the routing, and gives the work that it has until grace is over.
-func (n *Node) Drain(e *engine.Engine, grace time.Duration) {
+func (n *Node) Drain(grace time.Duration) {
 	deadline := time.Now().Add(grace)
 	n.Cluster.Withdraw()
-	for n.options.Role == topology.Server && e.Governor.Load().Admitted > 0 && time.Now().Before(deadline) {
+	for n.options.Role == topology.Server && n.Endpoint.Running() > 0 && time.Now().Before(deadline) {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
 
 // StopStages fails what the node still runs for others. It must come before the engine closes.
-func (n *Node) StopStages() {}
+func (n *Node) StopStages() { n.Endpoint.Close() }
 
 // Close leaves the cluster.
 func (n *Node) Close() (err error) {
