@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/spillway-db/spillway/internal/types"
 )
 
 type fileCase struct {
@@ -89,7 +91,11 @@ func (c fileCase) complaint(o Outcome) string {
 			column++
 			a, errGot := strconv.ParseFloat(got, 64)
 			b, errWant := strconv.ParseFloat(want, 64)
-			return got == want || errGot == nil && errWant == nil && column < len(o.Columns) && o.Columns[column].Type.IsFloating() && near(a, b, 1e-9)
+			if errGot != nil || errWant != nil || column >= len(o.Columns) {
+				return got == want
+			}
+			t := o.Columns[column].Type // SUMMARIZE gives its statistics as text.
+			return got == want || t.IsFloating() && near(a, b, 1e-9) || c.names && t.Equal(types.String) && len(want) > 17 && near(a, b, 1e-15)
 		})
 	}
 	if !sameRows(got, want, c.ordered, same) {

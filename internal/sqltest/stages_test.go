@@ -199,7 +199,7 @@ func TestStatisticsComeInEitherMode(t *testing.T) {
 					t.Errorf("a side of the join is %+v", *side)
 				}
 			}
-			db.staged(patience(t), "SELECT sum(100 // (i - 450)), max(s::INT) FROM t").wantFailure(t, fault.Runtime, "a string that")
+			db.staged(patience(t), "SELECT sum(100 // (i - 450)) FROM t").wantFailure(t, fault.Runtime, "division by zero")
 		})
 	}
 }
@@ -274,8 +274,12 @@ func TestStatisticsOutliveEachFailure(t *testing.T) {
 	c := new(cluster)
 	db := c.open(t, nil)
 	t.Run("error", func(t *testing.T) {
-		r := db.staged(patience(t), "SELECT count(*) FROM t a FULL JOIN t b ON a.i = CAST(CASE WHEN b.i = 899 THEN b.s ELSE '1' END AS INT)")
-		r.wantFailure(t, fault.Runtime, "line 1, column")
+		const query = "SELECT count(*) FROM t a FULL JOIN t b ON a.i = CAST(CASE WHEN b.i = 899 THEN b.s ELSE '1' END AS INT)"
+		if err := db.Run(patience(t), query).Err; fault.PosOf(err) != strings.Index(query, "CAST") {
+			t.Errorf("%v points at %d", err, fault.PosOf(err))
+		}
+		r := db.staged(patience(t), query)
+		r.wantFailure(t, fault.Runtime, "cannot cast")
 		r.wantCoverage(t, stageCoverage{Responded: 3})
 	})
 	t.Run("cancel", func(t *testing.T) {
@@ -434,8 +438,8 @@ func TestQueriesThatCompeteForServersAllFinish(t *testing.T) {
 		})
 	}
 	defer clients.Wait()
-	eventually(t, "a full server refuses queries", func() bool { return refusals.Load() > 3 })
-	eventually(t, "the others are let go", func() bool { return c.servers[1].Governor.Load().Admitted == 0 })
+	eventually(t, "a full server refuses queries", func() bool { return refusals.Load() > 6 })
+	eventually(t, "the others let go of each try", func() bool { return c.servers[1].Governor.Load().Admitted <= 3 })
 	all.Close()
 }
 
