@@ -213,6 +213,19 @@ func TestALargeTableIsPlannedFromItsLastRollUp(t *testing.T) {
 	eventually(t, "the new count", func() bool { return whole(c, table).Summary().Rows == exactly(before+10) })
 }
 
+func TestTheBackgroundSumsUpALargeTableAgain(t *testing.T) {
+	w, segments := newWorld(), numbered(promptSegments+2)
+	c := w.start(t, Config{Eager: true})
+	whole(c, w.serve("t", segments[1:]...)).Column(0)
+	table := w.serve("t", segments...)
+	c.Changed("t")
+	eventually(t, "summed up", func() bool {
+		column, state := c.cache.LastColumn([]string{"t"}, "c", types.Long)
+		return state == rollup.Fresh && column.Nulls == exactly(int64(len(segments)))
+	})
+	equal(t, "the first statement", whole(c, table).Column(0).Nulls, exactly(int64(len(segments))))
+}
+
 func TestTheBackgroundFollowsTheListener(t *testing.T) {
 	w := newWorld()
 	c := w.start(t, Config{Eager: true})

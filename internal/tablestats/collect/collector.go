@@ -205,7 +205,7 @@ func (c *Collector) schedule(name string) {
 
 // drain follows the pending tables. It rests between rounds, so that a stream of commits leaves it a small share of a processor.
 func (c *Collector) drain() {
-	const leastRest, mostRest = 250 * time.Millisecond, 30 * time.Second
+	const leastRest = 250 * time.Millisecond
 	for {
 		c.mu.Lock()
 		names := slices.Sorted(maps.Keys(c.pending))
@@ -217,7 +217,7 @@ func (c *Collector) drain() {
 		}
 		started := time.Now()
 		for _, name := range names {
-			if err := c.attempt(name, func() error { return c.follow(name) }); err != nil && !errors.Is(err, errNoStore) {
+			if err := c.attempt(name, func() error { return c.refresh(name) }); err != nil && !errors.Is(err, errNoStore) {
 				c.mu.Lock()
 				c.pending[name] = true
 				c.mu.Unlock()
@@ -226,8 +226,34 @@ func (c *Collector) drain() {
 		select {
 		case <-c.closing:
 			return
-		case <-time.After(min(max(restFactor*time.Since(started), leastRest), mostRest)):
+		case <-time.After(max(restFactor*time.Since(started), leastRest)):
 		}
+	}
+}
+
+// refresh follows a table. If it is too large for statements to wait for, it repeats the roll-ups that they have wanted.
+func (c *Collector) refresh(name string) error {
+	err := c.follow(name)
+	var wanted []*job
+	c.mu.Lock()
+	if t := c.tables[name]; t != nil && t.segments > promptSegments {
+		wanted = slices.Collect(maps.Values(t.jobs))
+	}
+	c.mu.Unlock()
+	for _, j := range wanted {
+		if err = cmp.Or(err, c.stillOpen()); err == nil {
+			err = c.use(j.repeat)
+		}
+	}
+	return err
+}
+
+func (c *Collector) stillOpen() error {
+	select {
+	case <-c.closing:
+		return errClosed
+	default:
+		return nil
 	}
 }
 

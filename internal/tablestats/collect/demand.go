@@ -39,6 +39,7 @@ func (c *Collector) ForShowing(ctx context.Context) *Inquiry { return &Inquiry{c
 type job struct {
 	started time.Time
 	done    chan struct{}
+	repeat  func(stats.Store) error // The roll-up alone.
 
 	// Set before done is closed.
 	value any
@@ -124,6 +125,8 @@ func launch[T any](c *Collector, d demand[T], unhurried bool) (_ *job, isNew boo
 		t.jobs = map[string]*job{}
 	}
 	j := &job{started: time.Now(), done: make(chan struct{})}
+	compute := d.compute // Unlike d, it keeps no version alive.
+	j.repeat = func(store stats.Store) error { _, _, err := compute(store); return err }
 	t.jobs[d.name] = j
 	c.running.Go(func() {
 		defer close(j.done)

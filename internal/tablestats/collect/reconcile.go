@@ -24,7 +24,8 @@ func (c *Collector) exclusively(name string, work func(*table) (gone bool, err e
 	t.users++
 	c.mu.Unlock()
 	t.writing.Lock()
-	gone, err := work(t)
+	gone := false
+	err := guarded(func() (err error) { gone, err = work(t); return })
 	t.writing.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -132,10 +133,8 @@ func compare(store stats.Store, table string, segments Segments, byName []int32)
 
 func (c *Collector) put(store stats.Store, table string, segments Segments, changed []int32) error {
 	for len(changed) > 0 {
-		select {
-		case <-c.closing:
-			return errClosed
-		default:
+		if err := c.stillOpen(); err != nil {
+			return err
 		}
 		var batch []stats.Segment
 		for bytes := 0; len(changed) > 0 && len(batch) < batchSegments && bytes < batchBytes; changed = changed[1:] {

@@ -75,11 +75,11 @@ func (v *view) sumUp() (sides []side) {
 		if isEmpty(s.Answers) {
 			continue
 		}
-		cache := v.inquiry.collector.cache
+		cache, name := v.inquiry.collector.cache, s.Name
 		totals, state := obtain(v.inquiry, demand[*rollup.Totals]{
 			tables:  []Table{s.Table},
-			last:    func() (*rollup.Totals, rollup.State) { return cache.LastTotals(s.Name) },
-			compute: func(store stats.Store) (*rollup.Totals, rollup.State, error) { return cache.Totals(store, s.Name) },
+			last:    func() (*rollup.Totals, rollup.State) { return cache.LastTotals(name) },
+			compute: func(store stats.Store) (*rollup.Totals, rollup.State, error) { return cache.Totals(store, name) },
 		})
 		trust := trustIn(state)
 		switch {

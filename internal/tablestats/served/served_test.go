@@ -58,7 +58,7 @@ func TestPlansDoNotDependOnTheStore(t *testing.T) {
 				WHERE brand = 3 AND day >= DATE '2023-06-01' GROUP BY region`).Lines(), "\n")
 		})
 	}
-	if plans["store=sqlite"] != plans["store=memory"] {
+	if plans["store=sqlite"] != plans["store=memory"] || plans["store=sqlite"] == plans["enabled=false"] {
 		t.Errorf("the stores must agree, and statistics must matter:\n%s\n\n%s\n\n%s", plans["store=sqlite"], plans["store=memory"], plans["enabled=false"])
 	}
 }
