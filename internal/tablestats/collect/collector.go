@@ -307,6 +307,9 @@ func (c *Collector) Close() {
 func (c *Collector) releaseAndClose() {
 	c.mu.Lock()
 	tables := maps.Clone(c.tables)
+	if c.cfg.Eager { // It has heard of each removal, and asking a cluster about every table would be slow.
+		maps.DeleteFunc(tables, func(name string, t *table) bool { return !t.temporary && !c.pending[name] })
+	}
 	c.mu.Unlock()
 	for name, t := range tables {
 		if _, served := c.cfg.Source.Table(name); !served || t.temporary {

@@ -88,7 +88,7 @@ func obtain[T any](q *Inquiry, d demand[T]) (T, rollup.State) {
 			value, _ := j.value.(T)
 			return value, j.state
 		}
-		if value, state = d.last(); state == rollup.Fresh && c.holdsAll(d.tables) {
+		if value, state = d.last(); state == rollup.Fresh && c.holdsAll(d.tables...) {
 			return value, state
 		}
 	}
@@ -96,7 +96,7 @@ func obtain[T any](q *Inquiry, d demand[T]) (T, rollup.State) {
 	return value, min(state, rollup.Stale)
 }
 
-func (c *Collector) holdsAll(versions []Table) bool {
+func (c *Collector) holdsAll(versions ...Table) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, version := range versions {
@@ -140,6 +140,9 @@ func launch[T any](c *Collector, d demand[T], unhurried bool) (_ *job, isNew boo
 
 func fulfil[T any](c *Collector, d demand[T]) (value T, state rollup.State, err error) {
 	for _, version := range d.tables {
+		if c.holdsAll(version) {
+			continue
+		}
 		if err := c.follow(version.Name); err != nil {
 			return value, state, err
 		}

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spillway-db/spillway/internal/catalog"
@@ -61,7 +60,7 @@ func Start(cfg config.Config, tables *catalog.Catalog, tempDir func(prefix strin
 		now, _ := snapshot.Lookup(name)
 		s.changed(nil, now)
 	}
-	s.stop = sync.OnceFunc(func() {})
+	s.stop = tables.Listen(s.changed)
 	return s
 }
 

@@ -27,15 +27,9 @@ type source struct {
 
 // version is a table as it is at one time.
 type version struct {
-	identity
+	table *catalog.Relation
 	fields []types.Field
 	time   *timeline.Column // Nil if it has none.
-}
-
-// identity includes the Pinot schema, which gives the format of the table's times.
-type identity struct {
-	table  *catalog.Relation
-	schema string
 }
 
 func keyOf(table *catalog.Relation) string { return strings.ToLower(table.Name) }
@@ -58,15 +52,13 @@ func (s *source) forget(name string) {
 }
 
 func (s *source) versionOf(table *catalog.Relation) *version {
-	schema, _ := s.catalog.PinotSchema(table.RawName())
-	id := identity{table, schema.JSON}
 	s.mu.Lock()
 	v := s.versions[keyOf(table)]
 	s.mu.Unlock()
-	if v != nil && v.identity == id {
+	if v != nil && v.table == table {
 		return v
 	}
-	v = &version{identity: id, fields: table.Fields(), time: timeColumnOf(s.catalog, table)}
+	v = &version{table: table, fields: table.Fields(), time: timeColumnOf(s.catalog, table)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.versions[keyOf(table)] = v
@@ -91,7 +83,7 @@ func timeColumnOf(tables *catalog.Catalog, table *catalog.Relation) *timeline.Co
 
 func (v *version) side() collect.Side {
 	return collect.Side{
-		Table:   collect.Table{Name: keyOf(v.table), Version: v.identity, Temporary: v.table.Temporary, Segments: v.segments},
+		Table:   collect.Table{Name: keyOf(v.table), Version: v.table, Temporary: v.table.Temporary, Segments: v.segments},
 		Answers: collect.Always,
 	}
 }
