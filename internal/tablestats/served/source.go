@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/consuming"
 	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/tablestats"
 	"github.com/spillway-db/spillway/internal/tablestats/collect"
@@ -27,9 +28,10 @@ type source struct {
 
 // version is a table as it is at one time.
 type version struct {
-	table *catalog.Relation
+	table  *catalog.Relation
 	fields []types.Field
 	time   *timeline.Column // Nil if it has none.
+	stream *consuming.State // Nil unless it is a realtime table.
 }
 
 func keyOf(table *catalog.Relation) string { return strings.ToLower(table.Name) }
@@ -59,6 +61,7 @@ func (s *source) versionOf(table *catalog.Relation) *version {
 		return v
 	}
 	v = &version{table: table, fields: table.Fields(), time: timeColumnOf(s.catalog, table)}
+	v.stream, _ = consuming.StateOf(table)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.versions[keyOf(table)] = v
@@ -84,7 +87,7 @@ func timeColumnOf(tables *catalog.Catalog, table *catalog.Relation) *timeline.Co
 func (v *version) side() collect.Side {
 	return collect.Side{
 		Table:   collect.Table{Name: keyOf(v.table), Version: v.table, Temporary: v.table.Temporary, Segments: v.segments},
-		Answers: collect.Always,
+		Answers: collect.Always, Keyed: v.stream != nil && v.stream.Mode != consuming.Append,
 	}
 }
 
@@ -113,6 +116,11 @@ func (v *version) segments() collect.Segments {
 		layout = fmt.Appendf(layout, " %d %q %q %x", c.ID, c.Name, c.Type, c.Fill)
 	}
 	s.layout = crc32.ChecksumIEEE(layout)
+	for i := 0; v.stream != nil && i < len(v.stream.Partitions); i++ {
+		if v.stream.Partitions[i].Consuming() {
+			s.consuming = append(s.consuming, fmt.Sprint("consuming/", i))
+		}
+	}
 	return s
 }
 
