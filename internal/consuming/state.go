@@ -53,6 +53,9 @@ type Partition struct {
 	Fence   int64  `json:"fence,omitzero"`
 	Settled int64  `json:"settled,omitzero"`
 
+	// Horizon is an offset from which on no owner has shown a record. The next one need catch up no further.
+	Horizon int64 `json:"horizon,omitzero"`
+
 	Stopped string `json:"stopped,omitzero"` // Why it awaits the operator.
 
 	// Bad records and lost offsets are counted before they are sealed over, and only from Counted on, so once each.

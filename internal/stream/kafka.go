@@ -94,6 +94,13 @@ func readRoots(path string) ([]byte, error) {
 
 func (t *topic) close() { t.client.Close() }
 
+func unreachable(err error) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New("cannot reach Kafka: it closed the connection, as it may if security.protocol or the SASL credentials are wrong")
+	}
+	return fmt.Errorf("cannot reach Kafka: %w", err)
+}
+
 // describe asks for the topic's ID and partitions as they are now.
 func (t *topic) describe(ctx context.Context) (*kmsg.MetadataResponseTopic, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTime)
@@ -103,7 +110,7 @@ func (t *topic) describe(ctx context.Context) (*kmsg.MetadataResponseTopic, erro
 	response, err := request.RequestWith(ctx, t.client)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("cannot reach Kafka: %w", err)
+		return nil, unreachable(err)
 	case len(response.Topics) != 1:
 		return nil, fmt.Errorf("topic %q: Kafka did not describe it", t.Topic)
 	case response.Topics[0].ErrorCode != 0:
@@ -149,7 +156,7 @@ func (t *topic) offsets(ctx context.Context, partitions []int, millis int64) (_ 
 	defer cancel()
 	response, failure := request.RequestWith(ctx, t.client)
 	if response == nil {
-		return nil, fmt.Errorf("cannot reach Kafka: %w", failure)
+		return nil, unreachable(failure)
 	}
 	for _, answered := range response.Topics {
 		for _, p := range answered.Partitions {
@@ -192,7 +199,7 @@ func (t *topic) fetch(ctx context.Context, at position, offset int64, wait time.
 	response, err := request.RequestWith(ctx, t.client.Broker(int(at.leader)))
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("cannot fetch from Kafka: %w", err)
+		return nil, unreachable(err)
 	case response.ErrorCode != 0:
 		return nil, kerr.ErrorForCode(response.ErrorCode)
 	case len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +19,9 @@ import (
 
 // handoverTime is how long a live owner has to seal and let go before the partition is taken from it.
 const handoverTime = 10 * time.Second
+
+// horizonStep is how many offsets a partition's horizon moves at a time, at the cost of a commit.
+const horizonStep = 1 << 19
 
 var (
 	errFenced   = errors.New("another server has taken the partition")
@@ -68,6 +70,7 @@ type ownership struct {
 
 	offset     int64 // The keeper has the records before it.
 	target     int64 // It is ready once it has those before this.
+	horizon    int64 // As committed.
 	lastMillis int64
 	flushed    time.Time
 
@@ -162,15 +165,12 @@ func (o *ownership) claim(steal bool) error {
 		case p.Owner != "" && p.Owner != o.ID && !steal && o.isLive(p.Owner):
 			return errHeld
 		}
-		if o.target = p.Offset; p.Consuming() {
-			o.target = math.MaxInt64 // The first fetch says where the end is.
+		if o.target = p.Horizon; !p.Consuming() {
+			o.target, p.Horizon, p.Forced = p.Offset, p.Offset+horizonStep, state.Forced
 		}
 		p.Owner, p.Fence = o.ID, p.Fence+1
 		o.fence, o.commits, o.offset, o.counted, o.topicID = p.Fence, p.Commits, p.Offset, p.Counted, state.TopicID
-		o.current = current{start: p.Offset, forced: state.Forced, room: o.spec.SealRows}
-		if o.target != p.Offset {
-			o.forced = p.Forced
-		}
+		o.horizon, o.current = p.Horizon, current{start: p.Offset, forced: p.Forced, room: o.spec.SealRows}
 		return nil
 	})
 }
@@ -231,6 +231,15 @@ func (o *ownership) advance(offset int64) {
 		o.began = o.Now()
 	}
 	o.offset = max(o.offset, offset)
+}
+
+// reach makes sure that the horizon is past an offset, before its record is shown.
+func (o *ownership) reach(offset int64) error {
+	if offset < o.horizon {
+		return nil
+	}
+	o.horizon = offset + horizonStep
+	return consuming.Update(o.Catalog, o.relation, o.fenced(func(p *consuming.Partition) { p.Horizon = o.horizon }))
 }
 
 // flush shows queries all that was read.

@@ -52,12 +52,10 @@ func (o *ownership) sealIfFull() error {
 	share := o.segmentBytes.Load()
 	// Other keepers have more pages than their rows, and sealing does not free those.
 	pressed := o.spec.Mode == consuming.Append && bytes >= share/8 && o.stats.Get(opstats.SpilledBytes) > o.spilled
-	if rows >= o.spec.SealRows || bytes >= o.spec.SealBytes {
-		o.target = o.offset // No earlier owner can have shown much more than a whole segment.
-	} else if o.room = o.spec.SealRows - rows; !full && !pressed && bytes < share || o.offset == o.start {
-		return nil
+	if o.room = o.spec.SealRows - rows; o.offset > o.start && (full || pressed || o.room <= 0 || bytes >= min(o.spec.SealBytes, share)) {
+		return o.seal(nil)
 	}
-	return o.seal(nil)
+	return nil
 }
 
 // seal starts to commit all that has been read, with any other change to the partition, while consuming goes on.
@@ -167,53 +165,4 @@ func (o *ownership) leave(reason string) error {
 		return err
 	}
 	return o.awaitSeal()
-}
-
-// rejects are those that are not committed yet.
-type rejects struct {
-	latest    []consuming.Reject
-	bad, lost int64
-	counted   int64
-	reported  time.Time
-}
-
-func (o *ownership) reject(r consuming.Reject) {
-	end := r.Offset + max(r.Lost, 1)
-	if end <= o.counted { // An earlier owner met it too.
-		return
-	}
-	if r.At, o.counted, o.lost = o.Now().UTC(), end, o.lost+r.Lost; r.Lost == 0 {
-		o.bad++
-	}
-	o.latest = append(o.latest[max(len(o.latest)+1-consuming.KeptRejects, 0):], r)
-}
-
-func (o *ownership) commitRejects() error {
-	if len(o.latest) == 0 {
-		return nil
-	}
-	snapshot := o.Catalog.Snapshot()
-	defer snapshot.Close()
-	now, state, err := consuming.Latest(snapshot, o.relation.Name, o.relation.ID())
-	if err != nil {
-		return err
-	}
-	earlier, err := consuming.ReadRejects(now, state.Partitions[o.number])
-	if err != nil { // They are only for the operator to see, and no reason to stop.
-		o.log.Warn("the earlier bad records cannot be read, and are replaced", "error", err)
-	}
-	w := o.Catalog.Change(now, now.Part())
-	defer w.Close()
-	file, err := consuming.WriteRejects(w, append(earlier, o.latest...))
-	if err != nil {
-		return err
-	}
-	consuming.Edit(w, o.fenced(func(p *consuming.Partition) {
-		p.Rejects, p.Bad, p.Lost, p.Counted = file, p.Bad+o.bad, p.Lost+o.lost, o.counted
-	}))
-	if err := w.Commit(); err != nil {
-		return err
-	}
-	o.rejects = rejects{counted: o.counted, reported: time.Now()}
-	return nil
 }
