@@ -26,7 +26,7 @@ import (
 )
 
 // patience is how long anything may take before it counts as a hang.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
