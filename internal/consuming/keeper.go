@@ -22,8 +22,8 @@ type Site struct {
 	Partition int
 	Catalog   *catalog.Catalog
 
-	// TempDir makes a directory that is swept away should the process die.
-	TempDir func(prefix string) (string, error)
+	// Refuse reports, from Add, Flush or Cut, that a record which was added lately has had no effect.
+	Refuse func(why error)
 
 	// Table is the version in which the partition was claimed. Its files can be read until the keeper is open.
 	Table *catalog.Relation

@@ -6,45 +6,60 @@ import (
 
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/segment"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
-// Table returns the rows that r has now, less those whose bit is set in deleted, which
-// may be shorter than they are and must not change. It can be read until release.
-func (r *Rows) Table(deleted vector.Bitmap) (_ format.Table, release func()) {
+// Table returns the rows that r has now, less the hidden ones. It can be read until release.
+func (r *Rows) Table(hidden segment.Hidden) (_ format.Table, release func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.holders++
-	return &rowsTable{from: r, rows: r.rows, pages: len(r.layouts), deleted: deleted}, sync.OnceFunc(r.Close)
+	return &rowsTable{from: r, rows: r.rows, pages: len(r.layouts), hidden: hidden}, sync.OnceFunc(r.Close)
 }
 
 // rowsTable has a morsel for each page.
 type rowsTable struct {
 	from        *Rows
 	rows, pages int
-	deleted     vector.Bitmap
+	hidden      segment.Hidden
 }
 
 func (t *rowsTable) Fields() []types.Field        { return t.from.fields }
-func (t *rowsTable) Rows() int64                  { return int64(t.rows) }
+func (t *rowsTable) Rows() int64                  { return int64(t.rows) - t.hidden.Len() }
 func (t *rowsTable) Estimate(int) format.Estimate { return format.Estimate{} }
 
-func (t *rowsTable) Scan(spec format.ScanSpec, _ *memory.Account) (format.Scan, error) {
+func (t *rowsTable) Scan(spec format.ScanSpec, mem *memory.Account) (_ format.Scan, err error) {
+	defer memory.Catch(&err)
 	if spec.BatchRows <= 0 {
 		spec.BatchRows = vector.MaxRows
 	}
-	return &rowsScan{rowsTable: t, spec: spec}, nil
+	s := &rowsScan{rowsTable: t, spec: spec, mem: mem}
+	if len(t.hidden) > 0 {
+		s.deleted = s.bitmap.Resize(mem, vector.BitmapWords(t.rows))
+		clear(s.deleted)
+		t.hidden.Mark(s.deleted, 0, int64(t.rows))
+	}
+	return s, nil
 }
 
 type rowsScan struct {
 	*rowsTable
 	spec format.ScanSpec
 	next atomic.Int64
+
+	deleted vector.Bitmap // Nil if no row is.
+	bitmap  memory.Buffer[uint64]
+	mem     *memory.Account
 }
 
 func (s *rowsScan) Morsels() int { return s.pages }
-func (*rowsScan) Close() error   { return nil }
+
+func (s *rowsScan) Close() error {
+	s.bitmap.Free(s.mem)
+	return nil
+}
 
 func (s *rowsScan) NewReader(mem *memory.Account, _ int64) (format.Reader, error) {
 	mem = mem.Child()
@@ -80,12 +95,12 @@ func (r *rowsReader) Advance() (_ int, err error) {
 	for deleted := r.scan.deleted; r.at < r.end; {
 		from := r.at
 		r.at = min(from+r.scan.spec.BatchRows, r.end)
-		if r.first+from >= 64*len(deleted) {
+		if deleted == nil {
 			return r.window.Slice(r.page, from, r.at).Rows, nil
 		}
 		live := r.live.Resize(r.mem, r.at-from)[:0]
 		for row := from; row < r.at; row++ {
-			if bit := r.first + row; bit >= 64*len(deleted) || !deleted.Has(bit) {
+			if !deleted.Has(r.first + row) {
 				live = append(live, uint32(row))
 			}
 		}

@@ -11,6 +11,7 @@ import (
 type Spec struct {
 	Kafka Kafka
 	Mode  Mode
+	Keys  *Keys // Nil if every row is kept.
 
 	// A consuming segment is sealed when it reaches any of these. Its age is that of its first row.
 	SealRows, SealBytes int64

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/consuming"
 	"github.com/spillway-db/spillway/internal/format/parquet"
 	"github.com/spillway-db/spillway/internal/segment"
 )
@@ -27,16 +28,8 @@ var configRules = rules{
 	"task":                rules{"taskTypeConfigsMap": judgeTasks, "*": tuning}.judge,
 	"quota":               departs("quotas are not enforced"),
 	"query":               rules{"expressionOverrideMap": refused("queries run as they are written"), "*": tuning}.judge,
-	"upsertConfig": func(n node) {
-		if !strings.EqualFold(n.get("mode").text(), "NONE") {
-			refused("every row is kept, whatever its key; use UPDATE or DELETE")(n)
-		}
-	},
-	"dedupConfig": func(n node) {
-		if n.get("dedupEnabled").flag(true) {
-			refused("every row is kept, whatever its key")(n)
-		}
-	},
+	"upsertConfig":        upsertRules.judge,
+	"dedupConfig":         dedupRules.judge,
 	"tenants metadata routing isDimTable dimensionTableConfig tierConfigs tableSamplers tunerConfigs": tuning,
 	"instanceAssignmentConfigMap instancePartitionsMap segmentAssignmentConfigMap description tags":   tuning,
 }
@@ -158,6 +151,10 @@ func (c *tableConfig) layout(s *schema) (layout segment.Schema, _ error) {
 		if place := s.place(column, column.text()); !slices.Contains(layout.SortKey, place) {
 			layout.SortKey = append(layout.SortKey, place)
 		}
+	}
+	if mode, _ := c.keyMode(); mode != consuming.Append && layout.SortKey != nil { // The key index knows rows by their order.
+		layout.SortKey = nil
+		tuning(index.get("sortedColumn"))
 	}
 	index.get("sortedColumn").require(len(layout.SortKey) <= segment.MaxLayoutColumns, "may name at most %d columns", segment.MaxLayoutColumns)
 	blooms := 0

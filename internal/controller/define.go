@@ -110,7 +110,7 @@ func (c *Controller) putSchema(user *auth.User, intent Intent, s *schema, report
 	changes := make([]catalog.Redefinition, len(tables))
 	for i, table := range tables {
 		var err error
-		if changes[i], err = s.redefine(table, report); err != nil {
+		if changes[i], err = c.redefine(table, s, report); err != nil {
 			return err
 		}
 	}
@@ -124,7 +124,7 @@ func (c *Controller) putSchema(user *auth.User, intent Intent, s *schema, report
 }
 
 // redefine returns a table's definition with the columns that s adds.
-func (s *schema) redefine(table *catalog.Relation, report *Report) (to catalog.Redefinition, err error) {
+func (c *Controller) redefine(table *catalog.Relation, s *schema, report *Report) (to catalog.Redefinition, err error) {
 	if _, err := table.Open(); err != nil {
 		return to, err
 	}
@@ -144,7 +144,7 @@ func (s *schema) redefine(table *catalog.Relation, report *Report) (to catalog.R
 	if _, err = newPipeline(s, config); err == nil {
 		_, err = config.stream(s)
 	}
-	return to, err
+	return to, cmp.Or(err, c.checkSameKeys(table, config, s))
 }
 
 // DeleteSchema removes a schema that no table has.
@@ -219,7 +219,7 @@ func (c *Controller) putTable(intent Intent, config *tableConfig) error {
 		return err
 	}
 	stream, err := config.stream(s)
-	if err = cmp.Or(err, c.checkSameStream(table, stream)); err != nil {
+	if err = cmp.Or(err, c.checkSameStream(table, stream), c.checkSameKeys(table, config, s)); err != nil {
 		return err
 	}
 	layout, err := config.layout(s)

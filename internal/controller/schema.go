@@ -43,7 +43,7 @@ var dataTypes = []types.Type{
 var schemaRules = rules{
 	"schemaName":                  applied,
 	strings.Join(fieldLists, " "): each(fieldRules.judge),
-	"primaryKeyColumns":           departs("primaryKeyColumns is not enforced: rows with the same key are all kept"),
+	"primaryKeyColumns":           applied,
 	"timeFieldSpec":               refused("describe the column in dateTimeFieldSpecs"),
 
 	"enableColumnBasedNullHandling description tags": tuning,

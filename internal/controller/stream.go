@@ -95,6 +95,7 @@ func (c *tableConfig) checkOffline() {
 
 // stream returns what a realtime table consumes, and how. For an offline table it returns nil.
 func (c *tableConfig) stream(s *schema) (*consuming.Spec, error) {
+	keys := c.keys(s)
 	if !c.realtime {
 		c.checkOffline()
 		return nil, c.root.err
@@ -113,7 +114,9 @@ func (c *tableConfig) stream(s *schema) (*consuming.Spec, error) {
 		Kafka: settings.kafka(), Mode: consuming.Append,
 		StopOnBadRecord: !ingestion.get("continueOnError").flag(true) || settings.setting("stopOnDecodeError").flag(false),
 	}
-	settings.readThresholds(spec)
+	if settings.readThresholds(spec); keys != nil {
+		spec.Mode, spec.Keys, spec.Required = keys.Mode, keys, slices.Clone(keys.Required())
+	}
 	for place, f := range s.fields {
 		if f.NotNull {
 			spec.Required = append(spec.Required, place)

@@ -97,10 +97,8 @@ func (r *reader) open(index int) (err error) {
 			})
 		}
 	}
-	if r.deleted = nil; s.Deletes.Version > 0 {
-		if r.deleted, err = readDeletes(r.dir, s, &r.bitmap, r.mem); err != nil {
-			return err
-		}
+	if r.deleted, err = r.Deleted(index, &r.bitmap, r.mem); err != nil {
+		return err
 	}
 	if r.file, err = parquet.OpenGroups(s.File, func() (string, error) { return r.locate(s) }, spec, r.mem, r.budget); err == nil {
 		r.index = index

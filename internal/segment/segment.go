@@ -68,7 +68,8 @@ type Segment struct {
 // Origin says which seal of which partition of a stream wrote a segment.
 type Origin struct {
 	Partition int   `json:"partition"`
-	Commit    int64 `json:"commit"` // From 1.
+	Commit    int64 `json:"commit"`       // From 1.
+	Row       int64 `json:"row,omitzero"` // Where a key index knows the partition's rows by number, that of the first.
 }
 
 // Deletes is one version of a segment's deleted rows. Version zero has none.

@@ -18,6 +18,7 @@ type Table struct {
 	fields   []types.Field
 	ends     []int // By segment: the morsel after its last.
 	rows     int64
+	hidden   []Hidden // By segment, or nil.
 }
 
 // NewTable returns the table of those segments. It reads no file until it is scanned.

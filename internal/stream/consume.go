@@ -45,8 +45,8 @@ func (o *ownership) consume(ctx context.Context) error {
 		if state.Partitions[o.number].Fence > o.fence {
 			return errFenced
 		}
-		if ctx.Err() != nil || o.ready.Load() && (state.Paused || state.Restart != "") {
-			return o.leave("")
+		if ctx.Err() != nil || o.refused != "" || o.ready.Load() && (state.Paused || state.Restart != "") {
+			return o.leave(o.refused)
 		}
 		if err := o.tend(state); err != nil {
 			return err

@@ -73,6 +73,7 @@ type ownership struct {
 	horizon    int64 // As committed.
 	lastMillis int64
 	flushed    time.Time
+	refused    string // Why the partition must stop, if the keeper refused a record.
 
 	current
 	rejects
@@ -194,7 +195,7 @@ func (o *ownership) open(ctx context.Context) error {
 	default:
 		err = guard(func() (err error) {
 			o.keeper, err = openKeeper(ctx, consuming.Site{
-				Spec: o.spec, Partition: o.number, Catalog: o.Catalog, TempDir: o.Scratch.TempDir, Table: table,
+				Spec: o.spec, Partition: o.number, Catalog: o.Catalog, Refuse: o.refuse, Table: table,
 				Mem: grant.Account("a consuming segment", &o.stats), Budget: o.budget,
 			})
 			return err

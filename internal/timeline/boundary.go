@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,10 @@ type Rows interface {
 // The last offline day, or hour, may be incomplete, so the realtime side answers
 // for it, but only from its own first row in it. Before that it has nothing to give.
 func (h *Hybrid) Boundary(rows Rows) (_ Boundary, ok bool, _ error) {
-	end, ok, err := h.OfflineEnd(rows)
+	if millis, pinned := h.pinned(); pinned {
+		return Boundary{millis, h.ValueAt(millis), true}, true, nil
+	}
+	end, ok, err := h.OfflineEnd(rows.LastOffline)
 	if !ok {
 		return Boundary{}, false, err
 	}
@@ -70,19 +74,19 @@ func (h *Hybrid) Boundary(rows Rows) (_ Boundary, ok bool, _ error) {
 	return Boundary{Millis: end, Value: h.ValueAt(end)}, err == nil, err
 }
 
-// OfflineEnd returns the instant of the offline table's greatest time, if it has one.
-func (h *Hybrid) OfflineEnd(rows Rows) (millis int64, ok bool, _ error) {
+// OfflineEnd returns the instant of the offline table's greatest time, if it has one. It calls greatest if the manifest cannot tell.
+func (h *Hybrid) OfflineEnd(greatest func() (types.Value, error)) (millis int64, ok bool, _ error) {
 	segments := h.Offline.Segments()
 	if len(segments) == 0 {
 		return 0, false, nil
 	}
-	// Statistics cover deleted rows too, and those of text may be cut short.
+	// Statistics cover deleted rows too.
 	if !slices.ContainsFunc(segments, func(s *segment.Segment) bool { return s.Deletes.Rows > 0 }) {
 		if _, last, ok := h.Range(h.Offline.Part(segments...)); ok {
 			return last, true, nil
 		}
 	}
-	last, err := rows.LastOffline()
+	last, err := greatest()
 	if err != nil || last.Null {
 		return 0, false, err
 	}
@@ -99,6 +103,32 @@ func (h *Hybrid) lastPeriod() time.Duration {
 		return time.Hour
 	}
 	return day
+}
+
+// pinName is the attachment of an offline table that holds a pinned boundary.
+const pinName = "timeBoundary"
+
+type pin struct {
+	Millis int64 `json:"millis"`
+}
+
+func (h *Hybrid) pinned() (millis int64, ok bool) {
+	var p pin
+	err := json.Unmarshal(h.Offline.Attachment(pinName).Value, &p)
+	return p.Millis, err == nil
+}
+
+// Pin fixes the boundary at an instant or, given nil, lets it follow the rows again.
+func (h *Hybrid) Pin(tables *catalog.Catalog, millis *int64) error {
+	w := tables.Change(h.Offline, h.Offline.Part())
+	defer w.Close()
+	w.Attach(pinName, func(*catalog.Relation, catalog.Attachment) (next catalog.Attachment, err error) {
+		if millis != nil {
+			next.Value, err = json.Marshal(pin{*millis})
+		}
+		return next, err
+	})
+	return w.Commit()
 }
 
 // Sealed answers from the manifests alone, for those who may not run a query. Its boundary is an estimate.

@@ -33,7 +33,7 @@ func TestPinotExamples(t *testing.T) {
 		`[["2014-01-01 00:00:00.0",true,289,241,4283],["2014-01-02 00:00:00.0",true,403,232,8952],["2014-01-03 00:00:00.0",true,409,260,8169]]`)
 	n.rows("SELECT count(*), sum(arrayLength(RandomAirports)) FROM airlineStats WHERE RandomAirports = 'SEA'", `[[530,14875]]`)
 
-	n.call("POST /schemas", readFile(t, dir, "upsertMeetupRsvp_schema.json")).want(400, `the transform of column "location": unknown function`)
+	n.call("POST /schemas", readFile(t, dir, "upsertMeetupRsvp_schema.json")).want(200)
 }
 
 func TestEveryFormatFillsEveryType(t *testing.T) {

@@ -59,6 +59,9 @@ func New(o Options) http.Handler {
 		"PUT /tables/{name}":        a.putTable(controller.Update),
 		"DELETE /tables/{name}":     a.deleteTable,
 
+		"POST /tables/{name}/timeBoundary":   a.pinTimeBoundary,
+		"DELETE /tables/{name}/timeBoundary": a.unpinTimeBoundary,
+
 		"GET /segments/{name}":                    a.listSegments,
 		"GET /segments/{name}/{segment}/metadata": a.segmentMetadata,
 		"GET /segments/{name}/servers":            a.segmentServers,

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/controller"
@@ -93,6 +94,15 @@ func (a *routes) deleteTable(r *http.Request, user *auth.User) (any, error) {
 		deleted = append(deleted, side.String())
 	}
 	return done("Tables: [%s] deleted", strings.Join(deleted, ", ")), err
+}
+
+func (a *routes) pinTimeBoundary(r *http.Request, user *auth.User) (any, error) {
+	at, err := a.Controller.PinTimeBoundary(r.Context(), user, r.PathValue("name"))
+	return done("Time boundary pinned at %s", at.Format(time.RFC3339Nano)), err
+}
+
+func (a *routes) unpinTimeBoundary(r *http.Request, user *auth.User) (any, error) {
+	return done("Time boundary unpinned"), a.Controller.UnpinTimeBoundary(user, r.PathValue("name"))
 }
 
 func (a *routes) listSegments(r *http.Request, user *auth.User) (any, error) {
