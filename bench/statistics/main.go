@@ -128,6 +128,11 @@ func run(ctx context.Context, dir string, many int) (err error) {
 		probe.Store, err = store.OpenSQLite(settings[config.KeyStatsDir])
 		return probe, err
 	})
+	for range samples { // The Go runtime's own records grow with the heap of any broker at work.
+		if err := execute(ctx, e, "EXPLAIN "+fmt.Sprintf(query, "many")); err != nil {
+			return err
+		}
+	}
 	before := resident()
 	cfg.Statistics = config.Statistics{Store: "probed"}
 	if _, err := collect(ctx, cfg, e, many); err != nil {

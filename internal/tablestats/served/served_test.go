@@ -1,13 +1,16 @@
 package served_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/consuming"
 	"github.com/spillway-db/spillway/internal/sqltest"
 	"github.com/spillway-db/spillway/internal/tablestats/store"
 )
@@ -99,5 +102,37 @@ func TestADatabaseKeepsItsStatistics(t *testing.T) {
 	defer left.Close()
 	if tables, err := left.Tables(); !slices.Equal(tables, []string{"a"}) {
 		t.Errorf("the store has %q, %v", tables, err)
+	}
+}
+
+func TestAStreamsStateDecidesTheConfidence(t *testing.T) {
+	db := sqltest.Start(t, sqltest.Setup{})
+	db.Must("CREATE TABLE t AS SELECT 1 AS x")
+	for _, c := range []struct {
+		mode consuming.Mode
+		want string
+		consuming.Partition
+	}{
+		{consuming.Append, "estimated", consuming.Partition{Fence: 1}},
+		{consuming.Append, "exact", consuming.Partition{Fence: 1, Settled: 1}},
+		{consuming.Upsert, "low", consuming.Partition{}},
+		{consuming.Dedup, "low", consuming.Partition{}},
+	} {
+		snapshot := db.Catalog.Snapshot()
+		table, _ := snapshot.Lookup("t")
+		w := db.Catalog.Change(table, table.Part())
+		w.Attach("stream", func(*catalog.Relation, catalog.Attachment) (a catalog.Attachment, err error) {
+			a.Value, err = json.Marshal(consuming.State{Mode: c.mode, Partitions: []consuming.Partition{c.Partition}})
+			return a, err
+		})
+		if err := w.Commit(); err != nil {
+			t.Fatal(err)
+		}
+		w.Close()
+		snapshot.Close()
+		shows(t, db, "t", "NULL | rows | 1 | "+c.want, "x | max | 1 | "+c.want)
+		if plan := strings.Join(db.Must("EXPLAIN FROM t").Lines(), "\n"); strings.Contains(plan, "estimate=1 ") == (c.want == "low") {
+			t.Errorf("with %s confidence, the plan is\n%s", c.want, plan)
+		}
 	}
 }
