@@ -102,3 +102,15 @@ type Collector interface {
 	// End copies the group's result to a row of out, which was Reset.
 	End(out *vector.Vector, row int) error
 }
+
+// Ranker is the Collector of a sorted Gatherer that needs only the values at a few ranks.
+// Where those are numbers of at most 8 bytes, an operator may pick them rather than sort.
+type Ranker interface {
+	Collector
+
+	// AppendRanks appends, after Begin, the places from zero that it needs. They are as many for any count.
+	AppendRanks(ranks []int64) []int64
+
+	// SetRanked takes the place of Add. words[i] has in its low bytes the value at ranks[i], which include those it needs.
+	SetRanked(ranks []int64, words []int64)
+}

@@ -3,6 +3,7 @@ package aggregate
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/spillway-db/spillway/internal/aggregate/sketch"
 	"github.com/spillway-db/spillway/internal/memory"
@@ -187,6 +188,24 @@ func (q *quantileCollector) Add(args []*vector.Vector, from, to int) error {
 	}
 	q.seen += count
 	return nil
+}
+
+func (q *quantileCollector) AppendRanks(ranks []int64) []int64 {
+	for i := range q.picks {
+		ranks = append(ranks, q.picks[i].rank, q.picks[i].highRank())
+	}
+	return ranks
+}
+
+func (p *quantilePick) highRank() int64 { return p.rank + int64(math.Ceil(p.share)) }
+
+func (q *quantileCollector) SetRanked(ranks []int64, words []int64) {
+	for i := range q.picks {
+		p := &q.picks[i]
+		p.low.set(types.RawOf(&words[slices.Index(ranks, p.rank)])[:q.item.Width()], q.mem)
+		p.high.set(types.RawOf(&words[slices.Index(ranks, p.highRank())])[:q.item.Width()], q.mem)
+	}
+	q.seen = 1
 }
 
 func (q *quantileCollector) End(out *vector.Vector, row int) error {

@@ -1,6 +1,9 @@
 package expr
 
-import "github.com/spillway-db/spillway/internal/vector"
+import (
+	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
+)
 
 // The kernels here write to dst those of the rows sel that pass, and return them.
 // dst has room for every row, and may be sel itself. Each always stores the row,
@@ -12,7 +15,13 @@ func selectInVector[T unsigned](dst, sel []uint32, v *vector.Vector, lo, hi T) [
 	if codes, entries := v.Codes(); entries != nil {
 		return selectRangeByCode(dst, sel, vector.Values[T](entries), codes, lo, hi)
 	}
-	return selectRange(dst, sel, vector.Values[T](v), lo, hi)
+	switch {
+	case sel != nil || v.Width() == 1:
+		return selectRange(dst, sel, vector.Values[T](v), lo, hi)
+	case v.Width() == 4:
+		return simd.SelectRange32(dst, vector.Values[uint32](v), uint32(lo), uint32(hi-lo))
+	}
+	return simd.SelectRange64(dst, vector.Values[uint64](v), uint64(lo), uint64(hi-lo))
 }
 
 // selectRange passes the values from lo up to hi, wrapping around.
@@ -48,13 +57,10 @@ func selectRangeByCode[T unsigned](dst, sel []uint32, entries []T, codes []uint3
 
 // keepTrue takes a BOOLEAN for each row of sel, not for each row of the batch.
 func keepTrue(dst, sel []uint32, passes []uint8) []uint32 {
-	n := 0
 	if sel == nil {
-		for i, pass := range passes {
-			dst[n] = uint32(i)
-			n += int(pass)
-		}
+		return simd.SelectOnes(dst, passes)
 	}
+	n := 0
 	for i, row := range sel {
 		dst[n] = row
 		n += int(passes[i])

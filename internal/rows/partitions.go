@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // Page sizes. A partition's pages start small and double, so that few rows cost little.
@@ -11,6 +12,9 @@ const (
 	minPage = 4 << 10
 	maxPage = 64 << 10
 )
+
+// writeAhead is how far past its end a page is prefetched, because the processor cannot follow so many streams.
+const writeAhead = 128
 
 // Fanout returns how many partitions a writer with that budget can fill in pages worth a write to disk.
 func Fanout(budget int64) int { return memory.FloorPow2(budget/(16<<10), 4, 256) }
@@ -110,6 +114,7 @@ func (w *Writer) Append(rows []Ref, hashes []uint64) error {
 			l.Pack(c.next, row)
 		}
 		c.next += Ref(size)
+		simd.Prefetch(uintptr(c.next) + writeAhead)
 		c.room -= uint32(size)
 		c.rows++
 	}

@@ -6,10 +6,13 @@ import (
 
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // maxRetired bounds the pages that a batch keeps pinned after the merge has moved past them.
 const maxRetired = 256 << 10
+
+const cacheLine = 64
 
 // head is a run's first unread record, with the first 16 bytes of its key.
 // A finished run has both words at their largest, which no key has.
@@ -105,6 +108,8 @@ func (m *merger) next(records []rows.Ref) ([]rows.Ref, error) {
 		records[count] = h.record
 		if h.left--; h.left > 0 {
 			h.load(h.record + rows.Ref(sizeOf(h.record)))
+			simd.Prefetch(uintptr(h.record) + 2*cacheLine) // The processor cannot follow so many streams.
+			simd.Prefetch(uintptr(h.record) + 3*cacheLine)
 		} else {
 			retired += cap(m.sources[winner].page)
 			if err := m.turnPage(winner); err != nil {

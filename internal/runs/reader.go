@@ -36,9 +36,7 @@ func (s *Sorter) Read(check func() error) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.entries = nil
-	s.buffer.Free(s.mem)
-	s.spare.Free(s.mem)
+	s.Free()
 	list := s.runs.list
 	s.runs.list = nil
 	if list, err = s.reduce(list, check); err == nil {
@@ -111,6 +109,7 @@ func (r *Reader) Next(maxRows int) (*vector.Batch, error) {
 	} else {
 		count := 0
 		for size := 0; count < min(maxRows, len(r.entries)) && size < vector.MaxBytes; count++ {
+			prefetchAhead(r.entries, count)
 			records[count] = r.entries[count].record
 			size += sizeOf(records[count])
 		}

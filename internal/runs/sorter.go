@@ -7,6 +7,7 @@ import (
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // maxBuffer is where a longer run stops paying: past it, sorting misses the cache more than merging does.
@@ -144,7 +145,8 @@ func (s *Sorter) Flush() error {
 	}
 	s.sort()
 	w := s.newRunWriter()
-	for _, e := range s.entries {
+	for i, e := range s.entries {
+		prefetchAhead(s.entries, i)
 		if err := w.add(e.record); err != nil {
 			return err
 		}
@@ -153,6 +155,22 @@ func (s *Sorter) Flush() error {
 	s.runs.list = append(s.runs.list, w.run)
 	s.runs.mu.Unlock()
 	return w.seal()
+}
+
+// prefetchAhead fetches a record that a walk over sorted entries will soon come to.
+func prefetchAhead(entries []entry, i int) {
+	const distance = 16
+	if i += distance; i < len(entries) {
+		simd.Prefetch(uintptr(entries[i].record))
+		simd.Prefetch(uintptr(entries[i].record) + cacheLine)
+	}
+}
+
+// Free gives back the buffers of a sorter that has no rows. It stays usable.
+func (s *Sorter) Free() {
+	s.entries = nil
+	s.buffer.Free(s.mem)
+	s.spare.Free(s.mem)
 }
 
 func (s *Sorter) clear() {

@@ -1,6 +1,10 @@
 package vector
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/spillway-db/spillway/internal/vector/simd"
+)
 
 // Flat returns v's rows as a flat vector: v itself, or a copy that v keeps
 // until it changes. Long strings are shared, not copied.
@@ -151,11 +155,6 @@ func scatter[T any](dst, src []T, sel []uint32) {
 // AppendTrue appends to sel the rows of the BOOLEAN vector v that are true.
 func AppendTrue(sel []uint32, v *Vector) []uint32 {
 	values := Values[uint8](v.Flat())
-	n := len(sel)
-	sel = slices.Grow(sel, len(values))[:n+len(values)]
-	for i, value := range values {
-		sel[n] = uint32(i) // Always store, so that only the count depends on the data.
-		n += int(value)
-	}
-	return sel[:n]
+	sel = slices.Grow(sel, len(values))
+	return sel[:len(sel)+len(simd.SelectOnes(sel[len(sel):cap(sel)], values))]
 }

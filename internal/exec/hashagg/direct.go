@@ -1,9 +1,13 @@
 package hashagg
 
 import (
+	"math"
+	"unsafe"
+
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 const (
@@ -107,14 +111,8 @@ func coverRange[T integer](d *domain, values []T, valid vector.Bitmap, maxSize i
 	if d.dictionary != 0 {
 		*d = domain{}
 	}
-	if d.size > 0 && valid == nil {
-		var furthest uint64
-		for _, value := range values {
-			furthest = max(furthest, uint64(int64(value)-d.least))
-		}
-		if furthest < uint64(d.size-1) {
-			return true
-		}
+	if d.size > 0 && valid == nil && furthest(values, d.least) < uint64(d.size-1) {
+		return true
 	}
 	least, most := int64(1<<63-1), int64(-1<<63)
 	if d.size > 1 {
@@ -137,6 +135,18 @@ func coverRange[T integer](d *domain, values []T, valid vector.Bitmap, maxSize i
 		d.least, d.size = least-margin, int(span+2*margin)+2
 	}
 	return true
+}
+
+// furthest returns how far the values reach above least. It is huge if one is below.
+func furthest[T integer](values []T, least int64) (most uint64) {
+	// No INT then wraps around to within a domain's size.
+	if narrow, ok := any(values).([]int32); ok && math.MinInt32 <= least && least < math.MaxInt32-2*maxDirectCells {
+		return uint64(simd.Furthest32(unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(narrow))), len(narrow)), uint32(least)))
+	}
+	for _, value := range values {
+		most = max(most, uint64(int64(value)-least))
+	}
+	return most
 }
 
 // append adds key as the lowest digit of codes.

@@ -6,7 +6,6 @@ import (
 	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/opstats"
-	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
@@ -35,9 +34,6 @@ func (r *run) newEmitter(f *folder, out exec.Consumer) *emitter {
 	}
 	return e
 }
-
-// gather takes rows of a gathering lane, all of whose groups are in the table.
-func (e *emitter) gather(lane int, input []rows.Ref) error { return e.gatherers[lane].add(input) }
 
 // emit pushes every group of the table, in the order in which they came, and empties it.
 func (e *emitter) emit() error {

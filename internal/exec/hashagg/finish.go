@@ -57,11 +57,13 @@ func (f *finisher) finish(l *level, span [2]int) error {
 			if g.lanes[lane].gathers != gathers {
 				continue
 			}
-			visit := f.folder.addRows
-			if gathers && below.level == nil {
-				visit = f.emitter.gather
+			var err error
+			if source := (laneRows{f, l.lanes[lane], span}); gathers && below.level == nil {
+				err = f.emitter.gatherers[lane].load(source)
+			} else {
+				err = source.drain(func(input []rows.Ref) error { return f.folder.addRows(lane, input) })
 			}
-			if err := f.drain(l.lanes[lane], span, func(input []rows.Ref) error { return visit(lane, input) }); err != nil {
+			if err != nil {
 				return err
 			}
 		}
@@ -84,25 +86,45 @@ func (f *finisher) finish(l *level, span [2]int) error {
 func (f *finisher) fanoutBelow(l *level, span [2]int, budget int64) int {
 	var total int64
 	for lane, parts := range l.lanes {
-		for part := span[0]; part < span[1] && !f.folder.lanes[lane].gathers; part++ {
-			total += parts.Part(part).Rows.Load()
+		if !f.folder.lanes[lane].gathers {
+			total += laneRows{f, parts, span}.count()
 		}
 	}
 	return min(max(int(2*total/int64(f.folder.table.count)), 2), rows.Fanout(budget))
 }
 
-func (f *finisher) drain(parts *rows.Partitions, span [2]int, visit func([]rows.Ref) error) error {
-	t := f.folder.Task
-	for part := span[0]; part < span[1]; part++ {
-		err := parts.Drain(part, t.Mem, f.input, func(input []rows.Ref) error {
-			if err := visit(input); err != nil {
-				return err
-			}
-			return t.Check()
-		})
-		if err != nil {
+// laneRows is one lane's rows within a span of partitions.
+type laneRows struct {
+	*finisher
+	parts *rows.Partitions
+	span  [2]int
+}
+
+func (s laneRows) count() (total int64) {
+	for part := s.span[0]; part < s.span[1]; part++ {
+		total += s.parts.Part(part).Rows.Load()
+	}
+	return total
+}
+
+// scan lends visit the rows, in the same batches each time. drain does that for the last time.
+func (s laneRows) scan(visit func([]rows.Ref) error) error  { return s.each(visit, false) }
+func (s laneRows) drain(visit func([]rows.Ref) error) error { return s.each(visit, true) }
+
+func (s laneRows) each(visit func([]rows.Ref) error, last bool) (err error) {
+	t := s.folder.Task
+	checked := func(input []rows.Ref) error {
+		if err := visit(input); err != nil {
 			return err
 		}
+		return t.Check()
 	}
-	return nil
+	for part := s.span[0]; part < s.span[1] && err == nil; part++ {
+		if last {
+			err = s.parts.Drain(part, t.Mem, s.input, checked)
+		} else {
+			err = s.parts.Scan(part, false, s.input, checked)
+		}
+	}
+	return err
 }

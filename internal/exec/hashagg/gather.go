@@ -18,6 +18,8 @@ type gatherer struct {
 	*folder
 	lane       *lane
 	collectors []aggregate.Collector // One for each use.
+	picker     *picker               // Nil unless the lane's calls need only a few ranks.
+	picked     bool                  // It has the rows, and the sorter has none.
 	input      *vector.Batch         // The payload, then the index of the row's group.
 	sorter     *runs.Sorter
 	counts     []int64 // Rows of each group.
@@ -38,6 +40,7 @@ func newGatherer(f *folder, lane int, pages *memory.Account, budget int64) *gath
 		spec.Output = append(spec.Output, u.args...)
 	}
 	g.sorter = runs.New(spec, pages).NewSorter(f.Mem, budget)
+	g.picker = newPicker(f, l, g.collectors, budget)
 	return g
 }
 
@@ -48,27 +51,51 @@ func (g *gatherer) startCounts() {
 	}
 }
 
+// load takes the lane's rows, all of whose groups are in the table.
+func (g *gatherer) load(source laneRows) (err error) {
+	if g.picker != nil {
+		g.sorter.Free() // They share a budget.
+		if g.picked, err = g.picker.load(source); g.picked || err != nil {
+			return err
+		}
+	}
+	return source.drain(g.add)
+}
+
+// indexesOf returns the place in the table of each row's group, which must be there.
+func (f *folder) indexesOf(l *lane, input []rows.Ref) []uint32 {
+	indexes := f.sel.Resize(f.Mem, len(input))
+	if f.table.count == 1 {
+		clear(indexes)
+		return indexes
+	}
+	hashes, groups := f.hashes.Resize(f.Mem, len(input)), f.groups.Resize(f.Mem, len(input))
+	l.layout.Hash(input, f.table.level, hashes)
+	f.table.find(input, hashes, groups)
+	width := uint32(f.layout.Width)
+	for i, group := range groups {
+		indexes[i] = uint32(group-f.table.base)/width - 1
+	}
+	return indexes
+}
+
 func (g *gatherer) add(input []rows.Ref) error {
 	g.startCounts()
-	hashes, groups := g.hashes.Resize(g.Mem, len(input)), g.groups.Resize(g.Mem, len(input))
-	g.lane.layout.Hash(input, g.table.level, hashes)
-	g.table.find(input, hashes, groups)
-
-	last := len(g.lane.columns)
+	last, indexes := len(g.lane.columns), g.indexesOf(g.lane, input)
 	g.input.Reset(len(input))
 	g.lane.layout.GatherAll(input, len(g.keys), g.input.Cols[:last])
-	indexes, width := vector.Values[int32](g.input.Cols[last]), uint32(g.layout.Width)
-	for i, group := range groups {
-		index := uint32(group-g.table.base)/width - 1
-		indexes[i] = int32(index)
+	copy(vector.Values[uint32](g.input.Cols[last]), indexes)
+	for _, index := range indexes {
 		g.counts[index]++
 	}
 	return g.sorter.Add(g.input)
 }
 
 func (g *gatherer) open() (err error) {
-	g.startCounts()
-	g.reader, err = g.sorter.Read(g.Check)
+	if !g.picked {
+		g.startCounts()
+		g.reader, err = g.sorter.Read(g.Check)
+	}
 	return err
 }
 
@@ -76,28 +103,18 @@ func (g *gatherer) close() {
 	if g.reader != nil {
 		g.reader.Close()
 	}
-	g.reader, g.counts, g.left = nil, nil, 0
+	if g.picked {
+		g.picker.free()
+	}
+	g.reader, g.counts, g.left, g.picked = nil, nil, 0, false
 }
 
 // collect writes the next group's results to a row of results, and returns the bytes that those columns hold.
 func (g *gatherer) collect(group int, results []*vector.Vector, row int) (copied int, err error) {
-	count := g.counts[group]
-	for _, collector := range g.collectors {
-		collector.Begin(count)
-	}
-	for count > 0 {
-		if g.left == 0 {
-			if err := g.nextBatch(); err != nil {
-				return 0, err
-			}
-		}
-		n, from := int(min(count, int64(g.left))), g.args[0][0].Len()-g.left
-		for u, collector := range g.collectors {
-			if err := collector.Add(g.args[u], from, from+n); err != nil {
-				return 0, err
-			}
-		}
-		count, g.left = count-int64(n), g.left-n
+	if g.picked {
+		g.picker.feed(group)
+	} else if err := g.feed(g.counts[group]); err != nil {
+		return 0, err
 	}
 	for u, collector := range g.collectors {
 		out := results[g.lane.uses[u].call]
@@ -107,6 +124,28 @@ func (g *gatherer) collect(group int, results []*vector.Vector, row int) (copied
 		copied += out.CopiedBytes()
 	}
 	return copied, nil
+}
+
+// feed gives the collectors a group of the next count rows.
+func (g *gatherer) feed(count int64) error {
+	for _, collector := range g.collectors {
+		collector.Begin(count)
+	}
+	for count > 0 {
+		if g.left == 0 {
+			if err := g.nextBatch(); err != nil {
+				return err
+			}
+		}
+		n, from := int(min(count, int64(g.left))), g.args[0][0].Len()-g.left
+		for u, collector := range g.collectors {
+			if err := collector.Add(g.args[u], from, from+n); err != nil {
+				return err
+			}
+		}
+		count, g.left = count-int64(n), g.left-n
+	}
+	return nil
 }
 
 func (g *gatherer) nextBatch() error {

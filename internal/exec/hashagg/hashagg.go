@@ -8,7 +8,8 @@
 // is unpinned pages, so to spill is only for the governor to write them out.
 //
 // No state grows with its group. DISTINCT is a second level of grouping, and
-// the values of a median or a list are rows, sorted by group when it is finished.
+// the values of a median or a list are rows, sorted by group, or picked by rank,
+// when it is finished.
 package hashagg
 
 import (

@@ -2,11 +2,11 @@ package parquet
 
 import (
 	"github.com/spillway-db/spillway/internal/format/parquet/damage"
-	"github.com/spillway-db/spillway/internal/format/parquet/encoding"
 	"github.com/spillway-db/spillway/internal/format/parquet/meta"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 const (
@@ -63,7 +63,7 @@ func (c *cursor) refill() bool {
 func readLevels(dst []uint32, runs *levelRuns, most uint32) {
 	if most == 0 {
 		clear(dst)
-	} else if runs.Read(dst); encoding.Max(dst) > most {
+	} else if runs.Read(dst); simd.Furthest32(dst, 0) > most {
 		damage.Fail("a page has a level that its schema does not allow")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spillway-db/spillway/internal/format/parquet/meta"
 	"github.com/spillway-db/spillway/internal/format/parquet/stream"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // pages walks the pages of a column chunk. An entry is a value, a NULL or an empty list.
@@ -240,7 +241,7 @@ func (p *pages) readCodes(dst []uint32, n int, sel []uint32) {
 		encoding.Gather(dst, all, sel)
 	}
 	size := p.dictionary.page.Values
-	if len(dst) > 0 && size < 1<<p.codes.Width() && int(encoding.Max(dst)) >= size {
+	if len(dst) > 0 && size < 1<<p.codes.Width() && int(simd.Furthest32(dst, 0)) >= size {
 		damage.Fail("a page has a code outside its dictionary of %d values", size)
 	}
 }

@@ -210,13 +210,6 @@ func (h *Hybrid) Bits(dst vector.Bitmap, n int) (ones int) {
 	return ones
 }
 
-func maxPortable(codes []uint32) (most uint32) {
-	for _, code := range codes {
-		most = max(most, code)
-	}
-	return most
-}
-
 // ReverseBitOrder turns values packed from the highest bit down, as the oldest
 // writers packed levels, into values packed from the lowest up.
 func ReverseBitOrder(b []byte, width int) {

@@ -48,7 +48,7 @@ func TestHybridRoundTrip(t *testing.T) {
 			default:
 				h.Skip(n)
 			}
-			if values = values[n:]; !slices.Equal(got, want) || Max(got) != maxPortable(want) {
+			if values = values[n:]; !slices.Equal(got, want) {
 				t.Fatalf("width %d, mode %d: got %v, want %v", width, mode, got, want)
 			}
 		}

@@ -1,0 +1,149 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// The selections keep their output in DI, its length in DX, the table of places
+// in R8, the current place in each lane of Y2, and eights in Y3.
+#define START_SELECTION \
+	LEAQ         ·places(SB), R8 \
+	XORQ         DX, DX          \
+	VPXOR        Y2, Y2, Y2      \
+	MOVL         $8, AX          \
+	VMOVD        AX, X3          \
+	VPBROADCASTD X3, Y3
+
+// KEEP appends the places of the low eight bits of AX. It writes eight, but never past the current values' own.
+#define KEEP \
+	VPMOVZXBD (R8)(AX*8), Y5 \
+	VPADDD    Y2, Y5, Y5     \
+	VMOVDQU   Y5, (DI)(DX*4) \
+	POPCNTL   AX, AX         \
+	ADDQ      AX, DX         \
+	VPADDD    Y3, Y2, Y2
+
+// func selectRange32AVX2(dst, values *uint32, count int, lo, width uint32) int
+TEXT ·selectRange32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), DI
+	MOVQ         values+8(FP), SI
+	MOVQ         count+16(FP), CX
+	MOVL         lo+24(FP), AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         width+28(FP), AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	START_SELECTION
+
+loop:
+	VMOVDQU   (SI), Y4
+	VPSUBD    Y0, Y4, Y4
+	VPMINUD   Y1, Y4, Y5
+	VPCMPEQD  Y5, Y4, Y4
+	VMOVMSKPS Y4, AX
+	KEEP
+	ADDQ      $32, SI
+	SUBQ      $8, CX
+	JNE       loop
+
+	VZEROUPPER
+	MOVQ DX, ret+32(FP)
+	RET
+
+// func selectRange64AVX2(dst *uint32, values *uint64, count int, lo, width uint64) int
+TEXT ·selectRange64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), DI
+	MOVQ         values+8(FP), SI
+	MOVQ         count+16(FP), CX
+	VPBROADCASTQ lo+24(FP), Y0
+	VPBROADCASTQ width+32(FP), Y1
+	START_SELECTION
+
+loop:
+	PREFETCHT0 1024(SI)
+	VMOVDQU    (SI), Y4
+	VMOVDQU    32(SI), Y5
+	VPSUBQ     Y0, Y4, Y4
+	VPSUBQ     Y0, Y5, Y5
+	VPCMPGTQ   Y1, Y4, Y4
+	VPCMPGTQ   Y1, Y5, Y5
+	VMOVMSKPD  Y4, AX
+	VMOVMSKPD  Y5, BX
+	SHLL       $4, BX
+	ORL        BX, AX
+	XORL       $255, AX
+	KEEP
+	ADDQ       $64, SI
+	SUBQ       $8, CX
+	JNE        loop
+
+	VZEROUPPER
+	MOVQ DX, ret+40(FP)
+	RET
+
+// func selectOnesAVX2(dst *uint32, flags *uint8, count int) int
+TEXT ·selectOnesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), DI
+	MOVQ flags+8(FP), SI
+	MOVQ count+16(FP), CX
+	START_SELECTION
+
+loop:
+	VMOVQ     (SI), X4
+	VPSLLW    $7, X4, X4
+	VPMOVMSKB X4, AX
+	KEEP
+	ADDQ      $8, SI
+	SUBQ      $8, CX
+	JNE       loop
+
+	VZEROUPPER
+	MOVQ DX, ret+24(FP)
+	RET
+
+// func furthest32AVX2(values *uint32, count int, base uint32) uint32
+TEXT ·furthest32AVX2(SB), NOSPLIT, $0-28
+	MOVQ         values+0(FP), SI
+	MOVQ         count+8(FP), CX
+	MOVL         base+16(FP), AX
+	VMOVD        AX, X2
+	VPBROADCASTD X2, Y2
+	VPXOR        Y0, Y0, Y0
+
+loop:
+	VMOVDQU (SI), Y1
+	VPSUBD  Y2, Y1, Y1
+	VPMAXUD Y1, Y0, Y0
+	ADDQ    $32, SI
+	SUBQ    $8, CX
+	JNE     loop
+
+	VEXTRACTI128 $1, Y0, X1
+	VPMAXUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMAXUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMAXUD      X1, X0, X0
+	VMOVD        X0, AX
+	VZEROUPPER
+	MOVL         AX, ret+24(FP)
+	RET
+
+// func Prefetch(address uintptr)
+TEXT ·Prefetch(SB), NOSPLIT, $0-8
+	MOVQ       address+0(FP), AX
+	PREFETCHT0 (AX)
+	RET
+
+// func prefetchEach(addresses unsafe.Pointer, count, offset int)
+TEXT ·prefetchEach(SB), NOSPLIT, $0-24
+	MOVQ addresses+0(FP), SI
+	MOVQ count+8(FP), CX
+	MOVQ offset+16(FP), DX
+
+loop:
+	MOVQ       (SI), AX
+	PREFETCHT0 (AX)(DX*1)
+	ADDQ       $8, SI
+	DECQ       CX
+	JNE        loop
+	RET

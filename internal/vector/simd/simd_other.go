@@ -1,0 +1,14 @@
+//go:build !amd64 || purego
+
+package simd
+
+func selectRange32(_, _ []uint32, _, _ uint32) (done, n int)          { return 0, 0 }
+func selectRange64(_ []uint32, _ []uint64, _, _ uint64) (done, n int) { return 0, 0 }
+func selectOnes([]uint32, []uint8) (done, n int)                      { return 0, 0 }
+func furthest32([]uint32, uint32) (done int, most uint32)             { return 0, 0 }
+
+// PrefetchEach is Prefetch for the given offset from each address.
+func PrefetchEach[T ~uintptr]([]T, int) {}
+
+// Prefetch would start to bring an address into the cache.
+func Prefetch(uintptr) {}
