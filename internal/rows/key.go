@@ -27,6 +27,19 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 	hashes = hashes[:len(rows)]
 	seed := mix(0x2545F4914F6CDD1D, uint64(level))
 	last, mask := l.LastKeyWord()
+	// The commonest keys take one pass, with the same result.
+	switch {
+	case last == 0:
+		for i, row := range rows {
+			hashes[i] = mix(mix(seed, *At[uint64](row, 0)&mask), seed)
+		}
+		return
+	case last == 8:
+		for i, row := range rows {
+			hashes[i] = mix(mix(mix(seed, *At[uint64](row, 8)&mask), *At[uint64](row, 0)), seed)
+		}
+		return
+	}
 	for i, row := range rows {
 		hashes[i] = mix(seed, *At[uint64](row, last)&mask)
 	}
@@ -93,7 +106,24 @@ func (l *Layout) AppendDifferent(out []uint32, a, b []Ref) []uint32 {
 	n := len(out)
 	out, b = out[:n+len(a)], b[:len(a)]
 	last, mask := l.LastKeyWord()
-	if l.keyViews > 0 || last > 8 {
+	if l.keyViews == 1 && last == viewWidth {
+		for i, row := range a {
+			other := b[i]
+			x, y := At[vector.View](row, 0), At[vector.View](other, 0)
+			differ := (x.Head ^ y.Head) | (*At[uint64](row, viewWidth)^*At[uint64](other, viewWidth))&mask
+			if x.Len() <= vector.MaxInline {
+				differ |= x.Tail ^ y.Tail
+			} else if differ == 0 && !bytes.Equal(row.Long(0), other.Long(0)) {
+				differ = 1
+			}
+			out[n] = uint32(i)
+			if differ != 0 {
+				n++
+			}
+		}
+		return out[:n]
+	}
+	if last > 8 {
 		for i, row := range a {
 			if !l.SameKey(row, b[i]) {
 				out[n] = uint32(i)

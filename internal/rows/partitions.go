@@ -86,6 +86,9 @@ func (p *Partitions) NewWriter(mem *memory.Account, budget int64) *Writer {
 	}
 }
 
+// NeedsHashes reports whether the hashes that Append is given matter.
+func (w *Writer) NeedsHashes() bool { return len(w.cursors) > 1 }
+
 // Append copies each row, with its strings, to the partition of its hash.
 func (w *Writer) Append(rows []Ref, hashes []uint64) error {
 	l, cursors := w.to.Layout, w.cursors

@@ -8,6 +8,7 @@ import (
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // bitsPerValue gives a few false positives in a hundred, at the least.
@@ -115,14 +116,8 @@ func (b *Bloom) Select(sel []uint32, v *vector.Vector) []uint32 {
 }
 
 func selectIntegers[T int32 | int64](b *Bloom, sel []uint32, values []T) (n int) {
-	if words, least := b.words, b.least; b.exact {
-		for i, value := range values {
-			sel[n] = uint32(i)
-			if bit := uint64(int64(value) - least); bit>>6 < uint64(len(words)) {
-				n += int(words[bit>>6] >> (bit & 63) & 1)
-			}
-		}
-		return n
+	if b.exact {
+		return len(simd.SelectBits(sel, values, T(b.least), b.words))
 	}
 	for i, value := range values {
 		sel[n] = uint32(i)

@@ -54,7 +54,8 @@ func (r *reader) Claim() (_ int, ok bool, err error) {
 		return 0, false, nil
 	}
 	s := r.segments[index]
-	r.skipped = r.spec.Skip != nil && r.spec.Skip(func(c int) types.Bounds { return r.bounds(s, c) })
+	// The row groups of an open segment have narrower bounds of their own.
+	r.skipped = index != r.index && r.spec.Skip != nil && r.spec.Skip(func(c int) types.Bounds { return r.bounds(s, c) })
 	if r.skipped {
 		return morsel, true, nil
 	}

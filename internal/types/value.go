@@ -2,6 +2,7 @@ package types
 
 import (
 	"bytes"
+	"cmp"
 	"unsafe"
 )
 
@@ -59,6 +60,9 @@ func (v Value) Int64() int64 {
 
 // Compare orders two non-NULL values of one type, as ORDER BY does.
 func Compare(a, b Value) int {
+	if s := a.Type.Storage(); (s == StoreInt32 || s == StoreInt64) && s == b.Type.Storage() {
+		return cmp.Compare(a.Int64(), b.Int64())
+	}
 	return bytes.Compare(AppendKey(nil, a.Type, a.Raw), AppendKey(nil, b.Type, b.Raw))
 }
 

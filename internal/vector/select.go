@@ -96,7 +96,17 @@ func (v *Vector) Gather(src *Vector, sel []uint32) {
 	default:
 		gather(Values[View](v), Values[View](src), sel)
 	}
-	if src.valid != nil && !gatherBits(v.WritableValidity(), src.valid, sel) {
+	v.CopyValidity(src.valid, 0, sel)
+}
+
+// CopyValidity gives the rows of v, which was Reset, the bits of src from bit from on:
+// those at sel, or all if sel is nil. A nil src has no NULLs.
+func (v *Vector) CopyValidity(src Bitmap, from int, sel []uint32) {
+	switch {
+	case src == nil || v.rows == 0:
+	case sel == nil:
+		shiftBits(v.WritableValidity(), src[from/64:], uint(from%64))
+	case !gatherBits(v.WritableValidity(), src, from, sel):
 		v.valid = nil
 	}
 }
@@ -109,12 +119,12 @@ func gather[T any](dst, src []T, sel []uint32) {
 }
 
 // gatherBits reports whether any gathered bit is clear.
-func gatherBits(dst, src Bitmap, sel []uint32) bool {
+func gatherBits(dst, src Bitmap, from int, sel []uint32) bool {
 	w, anyNull := 0, uint64(0)
 	for rows := range slices.Chunk(sel, 64) {
 		var nulls uint64
 		for i, row := range rows {
-			nulls |= (src.Bit(int(row)) ^ 1) << (i & 63)
+			nulls |= (src.Bit(from+int(row)) ^ 1) << (i & 63)
 		}
 		dst[w] = ^nulls
 		anyNull |= nulls

@@ -33,6 +33,9 @@ type workspace struct {
 	picked memory.Buffer[rows.Ref]
 	sel    memory.Buffer[uint32]
 	args   []*vector.Vector
+
+	runEnds   memory.Buffer[uint32]
+	runGroups memory.Buffer[rows.Ref]
 }
 
 func newWorkspace(t *exec.Task) *workspace {
@@ -54,6 +57,8 @@ type folder struct {
 	folded  int // Rows folded since the table was empty.
 	bypass  int // Rows still to be sent on unfolded.
 	setback int // Tables in a row that did not reduce their input.
+
+	unclustered int // Batches still to be taken without a look for runs of equal keys.
 }
 
 // laneScratch is vectors for one lane's rows, made when first needed.
@@ -179,9 +184,45 @@ func (f *folder) findBatch(keys []*vector.Vector, count int) []rows.Ref {
 }
 
 func (f *folder) findByHash(keys []*vector.Vector, groups []rows.Ref) int {
-	staged, hashes := f.stage.Load(f.keyLayout, keys, len(groups)), f.hashes.Resize(f.Mem, len(groups))
+	staged := f.stage.Load(f.keyLayout, keys, len(groups))
+	if f.unclustered = max(f.unclustered-1, 0); f.unclustered == 0 && len(staged) > 1 {
+		ends := f.keyLayout.AppendDifferent(f.runEnds.Resize(f.Mem, len(staged))[:0], staged[1:], staged)
+		if len(ends) < len(staged)*2/3 {
+			return f.findRuns(staged, append(ends, uint32(len(staged)-1)), groups)
+		}
+		f.unclustered = retryAfter
+	}
+	return f.findStaged(staged, groups)
+}
+
+func (f *folder) findStaged(staged, groups []rows.Ref) int {
+	hashes := f.hashes.Resize(f.Mem, len(staged))
 	f.keyLayout.Hash(staged, f.table.level, hashes)
 	return f.table.find(staged, hashes, groups)
+}
+
+// findRuns looks each run of equal keys up once, given the last row of each.
+func (f *folder) findRuns(staged []rows.Ref, ends []uint32, groups []rows.Ref) int {
+	for run, end := range ends {
+		staged[run] = staged[end]
+	}
+	found := f.runGroups.Resize(f.Mem, len(ends))
+	done := f.findStaged(staged[:len(ends)], found)
+	if done == 0 {
+		return 0
+	}
+	// The runs' lengths cannot be predicted, so their ends are marked and then counted.
+	groups = groups[:ends[done-1]+1]
+	clear(groups)
+	for _, end := range ends[:done] {
+		groups[end] = 1
+	}
+	run := rows.Ref(0)
+	for i, isEnd := range groups {
+		groups[i] = found[run]
+		run += isEnd
+	}
+	return len(groups)
 }
 
 // foldRows folds each row of a lane into its group.
@@ -205,7 +246,16 @@ func (f *folder) foldRows(lane int, groups, input []rows.Ref) error {
 
 // update folds row i of a lane's payload into groups[i].
 func (f *folder) update(lane int, groups []rows.Ref, payload []*vector.Vector) error {
+	byGroup := f.worthSplitting(f.lanes[lane], len(groups))
+	if byGroup {
+		if err := f.updateByGroup(lane, groups, payload); err != nil {
+			return err
+		}
+	}
 	for _, u := range f.lanes[lane].uses {
+		if byGroup && u.single != nil {
+			continue
+		}
 		into, from := groups, payload
 		if u.filter != NoFilter {
 			into, from = f.filter(lane, groups, payload, u.filter, u.args)

@@ -32,6 +32,7 @@ type lane struct {
 	layout  *rows.Layout
 	columns []int // The payload, as columns of the batches that feed the lane.
 	uses    []use
+	singles int // Uses that have a single.
 
 	// A gathering lane's rows are not folded, but kept, and sorted by group and then by order.
 	gathers    bool
@@ -45,6 +46,7 @@ type use struct {
 	call   int
 	args   []int
 	filter int
+	single aggregate.SingleFolder // Its Folder, if that is one and it has no filter.
 }
 
 // feed is a lane with the source of its batches.
@@ -131,6 +133,10 @@ func (g *grouping) addLanes(source []types.Type, keys []int, calls []*Call) []fe
 			u.args = append(u.args, place(&l.columns, arg))
 		}
 		u.filter = place(&l.columns, filter)
+		if single, ok := call.Fn.Folder.(aggregate.SingleFolder); ok && filter == NoFilter {
+			u.single = single
+			l.singles++
+		}
 		l.uses = append(l.uses, u)
 	}
 	var feeds []feed

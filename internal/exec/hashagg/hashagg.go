@@ -113,6 +113,8 @@ type run struct {
 
 	mu     sync.Mutex
 	levels map[*grouping]*level
+	// smallLevels have one partition, for the workers that finish with few groups.
+	smallLevels map[*grouping]*level
 }
 
 // Run implements exec.Node.
@@ -122,7 +124,7 @@ func (a *Aggregate) Run(q *exec.Query, out *exec.Pipe) error {
 	if err != nil {
 		return err
 	}
-	r := &run{Aggregate: a, program: p, query: q, mem: q.Account(a.Stats), levels: map[*grouping]*level{}}
+	r := &run{Aggregate: a, program: p, query: q, mem: q.Account(a.Stats), levels: map[*grouping]*level{}, smallLevels: map[*grouping]*level{}}
 	defer r.mem.Close()
 	if len(a.Ordered) > 0 {
 		return q.Feed(a.Input, exec.Step{Stats: a.Stats, Order: exec.Serial, Elastic: true, Open: r.openOrdered}, out)
@@ -151,9 +153,16 @@ type finished struct {
 }
 
 func (f finished) Run(q *exec.Query, out *exec.Pipe) error {
-	l := f.run.levels[f.grouping]
-	if l == nil {
+	l, small := f.run.levels[f.grouping], f.run.smallLevels[f.grouping]
+	switch {
+	case l == nil && small == nil:
 		return nil
+	case l == nil:
+		l = small
+	case small != nil:
+		if err := f.run.joinLevels(small, l); err != nil {
+			return err
+		}
 	}
 	return q.Drive(f.run.source(f.grouping, l), out)
 }

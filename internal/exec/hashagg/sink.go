@@ -1,6 +1,8 @@
 package hashagg
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/exec"
@@ -18,13 +20,15 @@ const (
 
 	// triggeredPartitions is the fan-out when the query sets a group count to spill at, but none of its own.
 	triggeredPartitions = 8
+	// fewGroups is the most groups of a worker that are not worth partitioning.
+	fewGroups = 16 << 10
 )
 
 // sink returns the step that folds batches through feeds into partitions.
 // arrays are those whose elements the feeds may name, as withElementColumns says.
 func (r *run) sink(feeds []feed, arrays ...int) exec.Step {
 	return exec.Step{Stats: r.Stats, Elastic: true, Open: func(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
-		s, w := &sink{stopAfter: r.StopAfter}, newWorkspace(t)
+		s, w := &sink{run: r}, newWorkspace(t)
 		// Each feed gets an equal share. One that folds splits it between its table and its pages.
 		share := t.Budget / int64(len(feeds))
 		folders := map[*grouping]*folder{}
@@ -63,6 +67,31 @@ func (r *run) firstLevel(g *grouping, budget int64) *level {
 	return r.levels[g]
 }
 
+func (r *run) smallLevel(g *grouping) *level {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.smallLevels[g] == nil {
+		r.smallLevels[g] = newLevel(g, 0, 1, r.mem)
+	}
+	return r.smallLevels[g]
+}
+
+// joinLevels moves the groups of a small level, which has no other rows, into a first level.
+func (r *run) joinLevels(small, into *level) error {
+	return r.query.Drive(exec.Source{Stats: r.Stats, Elastic: true, Produce: func(t *exec.Task, _ exec.Consumer) error {
+		from, to := small.lanes[stateLane], into.lanes[stateLane].NewWriter(t.Mem, t.Budget)
+		hashes := make([]uint64, t.BatchRows)
+		err := from.Drain(0, t.Mem, make([]rows.Ref, t.BatchRows), func(groups []rows.Ref) error {
+			from.Layout.Hash(groups, into.depth, hashes)
+			return cmp.Or(to.Append(groups, hashes), t.Check())
+		})
+		if err != nil {
+			return err
+		}
+		return to.Flush()
+	}}, nil)
+}
+
 type outlet struct {
 	folder *folder
 	to     *partitioner
@@ -70,9 +99,9 @@ type outlet struct {
 
 // sink is one worker's consumer of hashed input.
 type sink struct {
-	inlets    []exec.PushFunc
-	outlets   []outlet
-	stopAfter int64
+	inlets  []exec.PushFunc
+	outlets []outlet
+	run     *run
 }
 
 func (s *sink) Push(b *vector.Batch) error {
@@ -81,7 +110,7 @@ func (s *sink) Push(b *vector.Batch) error {
 			return err
 		}
 	}
-	if out := s.outlets[0]; s.stopAfter > 0 && max(int64(out.folder.table.count), out.to.census.count) >= s.stopAfter {
+	if out := s.outlets[0]; s.run.StopAfter > 0 && max(int64(out.folder.table.count), out.to.census.count) >= s.run.StopAfter {
 		return exec.ErrEnough
 	}
 	return nil
@@ -89,6 +118,9 @@ func (s *sink) Push(b *vector.Batch) error {
 
 func (s *sink) Finish() error {
 	for _, out := range s.outlets {
+		if r := s.run; out.to.level == nil && out.folder.table.count <= fewGroups && out.to.trigger == math.MaxInt && r.query.SpillPartitions == 0 {
+			out.to.open = func() *level { return r.smallLevel(out.folder.grouping) }
+		}
 		if err := out.to.finish(out.folder); err != nil {
 			return err
 		}

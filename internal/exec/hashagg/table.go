@@ -1,9 +1,12 @@
 package hashagg
 
 import (
+	"unsafe"
+
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // A slot is ten bits of its group's hash above the group's number, counted from one. Zero is empty.
@@ -13,6 +16,9 @@ const (
 
 	minGroups = 16
 	minArena  = 64 << 10
+
+	// A table with more slots than this has left the nearer caches, and is worth prefetching.
+	cachedSlots = 1 << 15
 )
 
 func saltOf(hash uint64) uint32 { return uint32(hash>>32) << numberBits }
@@ -138,18 +144,33 @@ func (t *table) find(keys []rows.Ref, hashes []uint64, groups []rows.Ref) int {
 	t.reserve(len(keys))
 	t.index(len(keys))
 	before, todo := t.count, t.misses.Resize(t.mem, len(keys))
+	far := len(t.slots) > cachedSlots
+	if far {
+		t.prefetchSlots(hashes, groups)
+	}
 	if t.inserting || t.count == 0 || t.layout.KeyWidth == 0 {
 		for i := range todo {
 			todo[i] = uint32(i)
 		}
 	} else {
 		// Short loops without dependent loads let the cache misses of many rows overlap.
-		t.guess(hashes, groups)
+		if t.guess(hashes, groups); far {
+			simd.PrefetchEach(groups[:len(keys)], 0)
+		}
 		todo = t.layout.AppendDifferent(todo[:0], keys, groups)
 	}
 	done := t.findEach(todo, keys, hashes, groups)
 	t.inserting = t.count-before > len(keys)/2
 	return done
+}
+
+func (t *table) prefetchSlots(hashes []uint64, scratch []rows.Ref) {
+	first, mask := rows.Ref(unsafe.Pointer(&t.slots[0])), uint64(len(t.slots)-1)
+	scratch = scratch[:len(hashes)]
+	for i, hash := range hashes {
+		scratch[i] = first + rows.Ref(4*(hash&mask))
+	}
+	simd.PrefetchEach(scratch, 0)
 }
 
 // guess writes the first group whose salt matches. Where none does, it writes

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -14,7 +15,8 @@ import (
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
-// smallBuild is how many rows a worker keeps in one partition, since most builds are tiny.
+// A build stays in one partition, which needs no hash and keeps its rows' order, until it
+// has both smallBuild rows and as many bytes as one worker's budget.
 const smallBuild = 8 * vector.MaxRows
 
 // built is the build side, once it has been read.
@@ -57,13 +59,47 @@ func (r *run) build() error {
 	r.built.ranges = emptySpans(len(r.Keys))
 	var counted atomic.Int64
 	err := r.query.Feed(r.Build.Input, exec.Step{Stats: r.Stats, Elastic: true, Open: func(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
-		return &builder{loader: r.newLoader(t, r.Build, small), counted: &counted, ranges: emptySpans(len(r.Keys))}, nil
+		return &builder{loader: r.newLoader(t, r.Build, small), small: small.Part(0), counted: &counted, ranges: emptySpans(len(r.Keys))}, nil
 	}}, nil)
 	if r.built.parts == nil || err != nil {
 		r.built.parts = small
 		return err
 	}
-	return r.alone(func(t *exec.Task) error { return r.move(t, small, 0, r.built.parts, 0) })
+	return r.spreadRest(small)
+}
+
+// spreadRest moves the rows of a lone partition to the build side's many.
+func (r *run) spreadRest(small *rows.Partitions) error {
+	defer small.Release()
+	var claimed atomic.Int64
+	pages := small.Part(0).Pages
+	return r.query.Drive(exec.Source{Stats: r.Stats, Workers: pages.Len() / sharePages, Elastic: true, Produce: func(t *exec.Task, _ exec.Consumer) error {
+		writer, refs, hashes := r.partitions(t).NewWriter(t.Mem, t.Budget/2), buffer[rows.Ref](t), buffer[uint64](t)
+		for n := range exec.Claims(&claimed, pages.Len()) {
+			page, count, err := pages.Take(n, t.Mem)
+			if err != nil {
+				return err
+			}
+			err = r.buildLayout.EachRows(page, count, refs, func(input []rows.Ref) error {
+				r.keyLayout.Hash(input, 0, hashes)
+				return cmp.Or(writer.Append(input, hashes), t.Check())
+			})
+			if t.Mem.Free(page); err != nil {
+				return err
+			}
+		}
+		return writer.Flush()
+	}}, nil)
+}
+
+// partitions returns the build side's many partitions, making them if need be.
+func (r *run) partitions(t *exec.Task) *rows.Partitions {
+	r.built.mu.Lock()
+	defer r.built.mu.Unlock()
+	if r.built.parts == nil {
+		r.built.parts = rows.NewPartitions(r.buildLayout, rows.Fanout(t.Budget), r.mem)
+	}
+	return r.built.parts
 }
 
 // alone runs work as the only worker of a pipeline that has no output.
@@ -132,13 +168,16 @@ func (l *loader) load(b *vector.Batch, keepAll bool) (hadNulls bool, err error) 
 		b = l.kept.Select(b, sel)
 	}
 	staged, hashes := l.stage.Load(l.layout, b.Cols, b.Rows), l.hashes.Resize(l.task.Mem, b.Rows)
-	l.keyLayout.Hash(staged, 0, hashes)
+	if l.writer.NeedsHashes() {
+		l.keyLayout.Hash(staged, 0, hashes)
+	}
 	return !all, l.writer.Append(staged, hashes)
 }
 
 // builder is one worker's consumer of the build side.
 type builder struct {
 	*loader
+	small   *rows.Partition // Nil once the worker writes to many.
 	counted *atomic.Int64
 	ranges  []span
 	rows    int
@@ -159,7 +198,7 @@ func (w *builder) Push(b *vector.Batch) error {
 }
 
 func (w *builder) add(b *vector.Batch) error {
-	if w.rows <= smallBuild && w.rows+b.Rows > smallBuild && len(w.Keys) > 0 {
+	if w.small != nil && w.rows+b.Rows > smallBuild && len(w.Keys) > 0 && w.small.Bytes.Load() >= w.task.Budget {
 		if err := w.spread(); err != nil {
 			return err
 		}
@@ -184,12 +223,7 @@ func (w *builder) add(b *vector.Batch) error {
 // spread makes the worker write to many partitions from now on.
 func (w *builder) spread() error {
 	err := w.writer.Flush()
-	w.built.mu.Lock()
-	defer w.built.mu.Unlock()
-	if w.built.parts == nil {
-		w.built.parts = rows.NewPartitions(w.buildLayout, rows.Fanout(w.task.Budget), w.mem)
-	}
-	w.writer = w.built.parts.NewWriter(w.task.Mem, w.task.Budget)
+	w.small, w.writer = nil, w.partitions(w.task).NewWriter(w.task.Mem, w.task.Budget)
 	return err
 }
 

@@ -3,10 +3,13 @@ package join
 import (
 	"math/bits"
 	"sync/atomic"
+	"unsafe"
 
+	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // A head is the address of its chain's first row. Above that is a bit for four bits
@@ -36,7 +39,8 @@ type index struct {
 	direct bool
 	least  int64
 
-	chained atomic.Bool // Some chain has more than one row.
+	contended bool        // Workers may insert at one head at once. Those with partitions of their own cannot.
+	chained   atomic.Bool // Some chain has more than one row.
 }
 
 func hashedHeads(count int64) int { return memory.FloorPow2(3*count, 256, 1<<40) }
@@ -70,31 +74,67 @@ func (x *index) resize(mem *memory.Account, heads int) {
 
 func (x *index) next(row rows.Ref) rows.Ref { return *rows.At[rows.Ref](row, x.layout.StateOffset) }
 
-// insert adds rows. Workers may insert side by side, if each has partitions of its own.
-func (x *index) insert(input []rows.Ref, hashes []uint64) {
-	heads, link := x.heads, x.layout.StateOffset
+// inserter is one worker's buffers for adding rows to indexes.
+type inserter struct {
+	task        *exec.Task
+	mem         *memory.Account
+	refs, heads []rows.Ref
+	tags        []uint64
+}
+
+func newInserter(t *exec.Task) *inserter {
+	mem := t.Mem.Child()
+	size := 8 * t.BatchRows
+	return &inserter{t, mem, memory.As[rows.Ref](mem.Must(size)), memory.As[rows.Ref](mem.Must(size)), memory.As[uint64](mem.Must(size))}
+}
+
+func (in *inserter) insertPage(x *index, pg page) error {
+	return x.layout.EachRows(pg.rows, pg.count, in.refs, func(input []rows.Ref) error {
+		input = x.locate(input, in.heads, in.tags)
+		x.link(input, in.heads[:len(input)], in.tags[:len(input)])
+		return in.task.Check()
+	})
+}
+
+// locate returns the rows that belong in the index, in place, and writes the address of each one's head, and its tag.
+func (x *index) locate(input, heads []rows.Ref, tags []uint64) []rows.Ref {
+	if !x.direct {
+		x.layout.Hash(input, x.level, tags)
+		for i, hash := range tags[:len(input)] {
+			heads[i], tags[i] = rows.Ref(unsafe.Pointer(&x.heads[bits.RotateLeft64(hash, x.rotate)>>(x.shift&63)])), tagOf(hash)
+		}
+		return input
+	}
+	narrow, n := x.layout.Types[0].Width() == 4, 0
+	for _, row := range input {
+		if x.layout.IsNull(row, 0) {
+			continue
+		}
+		key := *rows.At[int64](row, 0)
+		if narrow {
+			key = int64(*rows.At[int32](row, 0))
+		}
+		input[n], heads[n], tags[n] = row, rows.Ref(unsafe.Pointer(&x.heads[key-x.least])), 0
+		n++
+	}
+	return input[:n]
+}
+
+// link puts each row at the front of its chain.
+func (x *index) link(input, heads []rows.Ref, tags []uint64) {
+	simd.PrefetchEach(heads, 0)
 	var chained uint64
-	if x.direct {
-		narrow := x.layout.Types[0].Width() == 4
-		for _, row := range input {
-			if x.layout.IsNull(row, 0) {
-				continue
-			}
-			key := *rows.At[int64](row, 0)
-			if narrow {
-				key = int64(*rows.At[int32](row, 0))
-			}
-			head := &heads[key-x.least]
-			chained |= *head
-			*rows.At[uint64](row, link), *head = *head, uint64(row)
+	for i, row := range input {
+		head := rows.At[uint64](heads[i], 0)
+		old := atomic.LoadUint64(head)
+		if !x.contended {
+			*head = old&^addressMask | tags[i] | uint64(row)
 		}
-	} else {
-		x.layout.Hash(input, x.level, hashes)
-		for i, row := range input {
-			head := &heads[bits.RotateLeft64(hashes[i], x.rotate)>>(x.shift&63)]
-			chained |= *head
-			*rows.At[uint64](row, link), *head = *head&addressMask, *head&^addressMask|tagOf(hashes[i])|uint64(row)
+		for x.contended && !atomic.CompareAndSwapUint64(head, old, old&^addressMask|tags[i]|uint64(row)) {
+			old = atomic.LoadUint64(head)
 		}
+		chained |= old
+		*rows.At[uint64](row, x.layout.StateOffset) = old & addressMask
 	}
 	if chained != 0 {
 		x.chained.Store(true)

@@ -99,6 +99,12 @@ func (j *Join) Run(q *exec.Query, out *exec.Pipe) error {
 		defer holding.Release()
 		return r.stream(holding, out)
 	}
+	if small := r.built.parts; small.Len() == 1 && count > smallBuild && len(j.Keys) > 0 {
+		r.built.parts = nil
+		if err := r.spreadRest(small); err != nil {
+			return err
+		}
+	}
 	return r.partition(out)
 }
 

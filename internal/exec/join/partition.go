@@ -35,7 +35,7 @@ func (r *run) partition(out *exec.Pipe) error {
 	return r.query.Drive(exec.Source{Stats: r.Stats, Workers: top.build.Len(), Elastic: true, Produce: func(t *exec.Task, next exec.Consumer) error {
 		j := &joiner{
 			prober: r.newProber(t, &index{layout: r.buildLayout}, next),
-			input:  vector.NewBatch(expr.TypesOf(r.Probe.Columns), t.Mem), refs: buffer[rows.Ref](t),
+			input:  vector.NewBatch(expr.TypesOf(r.Probe.Columns), t.Mem), inserter: newInserter(t),
 		}
 		for part := range exec.Claims(&claimed, top.build.Len()) {
 			if err := j.join(top, part, true); err != nil {
@@ -58,9 +58,9 @@ func (l probeLoader) Finish() error { return l.writer.Flush() }
 // joiner joins one worker's partitions.
 type joiner struct {
 	*prober
-	input *vector.Batch
-	refs  []rows.Ref
-	chunk []page
+	input    *vector.Batch
+	inserter *inserter
+	chunk    []page
 }
 
 func (j *joiner) join(sides pair, part int, maySplit bool) error {
@@ -120,7 +120,7 @@ func (j *joiner) loadChunk(pages *memory.Pages, next *int) (err error) {
 	}
 	j.index.resize(j.task.Mem, hashedHeads(count))
 	for _, pg := range j.chunk {
-		if err := j.index.insertPage(j.task, pg, j.refs, j.hashes); err != nil {
+		if err := j.inserter.insertPage(j.index, pg); err != nil {
 			return err
 		}
 	}
@@ -132,9 +132,9 @@ func (j *joiner) loadChunk(pages *memory.Pages, next *int) (err error) {
 func (j *joiner) probeChunk(probe *rows.Partitions, part int, last bool) (err error) {
 	visit := func(input []rows.Ref) error { return j.probeRows(input, last) }
 	if last {
-		err = probe.Drain(part, j.task.Mem, j.refs, visit)
+		err = probe.Drain(part, j.task.Mem, j.inserter.refs, visit)
 	} else {
-		err = probe.Scan(part, j.marksProbes(), j.refs, visit)
+		err = probe.Scan(part, j.marksProbes(), j.inserter.refs, visit)
 	}
 	for _, pg := range j.chunk {
 		if err == nil && j.marksBuilds() {

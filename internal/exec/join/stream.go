@@ -6,15 +6,16 @@ import (
 	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/exec"
+	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
 // resident is the whole build side, pinned and indexed. The workers of the
-// first wave that reaches the join make it together, a partition each at a time.
+// first wave that reaches the join make it together, a share each at a time.
 type resident struct {
 	index
-	pages [][]page // By partition.
+	shares []share
 
 	mu       sync.Mutex
 	claimed  atomic.Int64
@@ -22,10 +23,34 @@ type resident struct {
 	ready    chan struct{}
 }
 
+// share is a partition, or some pages of the only one.
+type share struct {
+	list  *memory.Pages
+	first int
+	pages []page
+}
+
+const sharePages = 8
+
+func sharesOf(parts *rows.Partitions) (shares []share) {
+	for part := range parts.Len() {
+		list := parts.Part(part).Pages
+		total := list.Len()
+		step := total
+		if parts.Len() == 1 {
+			step = sharePages
+		}
+		for first := 0; first < total; first += step {
+			shares = append(shares, share{list, first, make([]page, min(step, total-first))})
+		}
+	}
+	return shares
+}
+
 // stream probes a build side that fits in memory.
 func (r *run) stream(holding *exec.Holding, out *exec.Pipe) error {
-	parts := r.built.parts.Len()
-	all := &resident{index: index{layout: r.buildLayout}, pages: make([][]page, parts), ready: make(chan struct{})}
+	all := &resident{index: index{layout: r.buildLayout}, shares: sharesOf(r.built.parts), ready: make(chan struct{})}
+	all.contended = r.built.parts.Len() == 1 && len(all.shares) > 1
 	step := exec.Step{Stats: r.Stats, Holding: holding, Open: func(t *exec.Task, next exec.Consumer) (exec.Consumer, error) {
 		if err := r.prepare(t, all); err != nil {
 			return nil, err
@@ -46,13 +71,13 @@ func (r *run) stream(holding *exec.Holding, out *exec.Pipe) error {
 	}
 	holding.Use()
 	var claimed atomic.Int64
-	return r.query.Drive(exec.Source{Stats: r.Stats, Workers: parts, Produce: func(t *exec.Task, next exec.Consumer) error {
+	return r.query.Drive(exec.Source{Stats: r.Stats, Workers: len(all.shares), Produce: func(t *exec.Task, next exec.Consumer) error {
 		if err := r.prepare(t, all); err != nil { // No wave came if the probe side was empty.
 			return err
 		}
 		p := r.newProber(t, &all.index, next)
-		for part := range exec.Claims(&claimed, parts) {
-			for _, pg := range all.pages[part] {
+		for n := range exec.Claims(&claimed, len(all.shares)) {
+			for _, pg := range all.shares[n].pages {
 				if err := p.emitBuilds(pg); err != nil {
 					return untilTruncated(err, nil)
 				}
@@ -65,28 +90,27 @@ func (r *run) stream(holding *exec.Holding, out *exec.Pipe) error {
 // prepare returns once all is ready, having done what it could toward that.
 func (r *run) prepare(t *exec.Task, all *resident) (err error) {
 	r.allocate(all)
-	var refs []rows.Ref
-	var hashes []uint64
-	for part := range exec.Claims(&all.claimed, len(all.pages)) {
-		if refs == nil {
-			refs, hashes = buffer[rows.Ref](t), buffer[uint64](t)
+	var in *inserter
+	for n := range exec.Claims(&all.claimed, len(all.shares)) {
+		if in == nil {
+			in = newInserter(t)
+			defer in.mem.Close()
 		}
-		pages := r.built.parts.Part(part).Pages
-		for n := range pages.Len() {
-			var pg page
-			if pg.rows, pg.count, err = pages.Take(n, r.mem); err != nil {
+		s := &all.shares[n]
+		for i := range s.pages {
+			pg := &s.pages[i]
+			if pg.rows, pg.count, err = s.list.Take(s.first+i, r.mem); err != nil {
 				return err
 			}
-			all.pages[part] = append(all.pages[part], pg)
-			if err := all.insertPage(t, pg, refs, hashes); err != nil {
+			if err := in.insertPage(&all.index, *pg); err != nil {
 				return err
 			}
 		}
-		if int(all.finished.Add(1)) == len(all.pages) {
+		if int(all.finished.Add(1)) == len(all.shares) {
 			close(all.ready)
 		}
 	}
-	if int(all.finished.Load()) < len(all.pages) {
+	if int(all.finished.Load()) < len(all.shares) {
 		t.Block(func(ctx context.Context) {
 			select {
 			case <-all.ready:
@@ -111,11 +135,4 @@ func (r *run) allocate(all *resident) {
 	} else {
 		all.resize(r.mem, hashedHeads(count))
 	}
-}
-
-func (x *index) insertPage(t *exec.Task, pg page, refs []rows.Ref, hashes []uint64) error {
-	return x.layout.EachRows(pg.rows, pg.count, refs, func(input []rows.Ref) error {
-		x.insert(input, hashes)
-		return t.Check()
-	})
 }

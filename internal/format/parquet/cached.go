@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"cmp"
+
 	"github.com/spillway-db/spillway/internal/format/parquet/meta"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/vector"
@@ -15,6 +17,7 @@ type decodedChunk struct {
 	valid   vector.Bitmap
 	codes   []uint32
 	longest int // Bytes of the longest string.
+	narrow  narrowing
 }
 
 // cachedColumn reads a scalar field of a stored file: from the cache if it can, and else from its pages.
@@ -49,7 +52,7 @@ func (c *cachedColumn) settle() {
 		size += c.chunks[0].Size
 	}
 	if c.entry = slot.Load().values.find(c.mem, size); c.entry != nil && c.entry.Value == nil {
-		c.fill()
+		c.fill(narrowingOf(c.typ, slot.Load().bounds))
 	}
 	if c.entry == nil {
 		c.flatColumn.open(c.group, c.node, c.chunks)
@@ -58,7 +61,9 @@ func (c *cachedColumn) settle() {
 	if c.values == nil {
 		c.values, c.coded = vector.New(c.typ, c.mem), vector.New(c.typ, c.mem)
 	}
-	c.decoded = c.entry.Value.(*decodedChunk)
+	if c.decoded = c.entry.Value.(*decodedChunk); c.decoded.narrow.width > 0 {
+		return
+	}
 	if c.values.Wrap(c.decoded.values, c.decoded.valid); c.decoded.codes == nil {
 		c.hold(c.values, 0)
 		return
@@ -89,13 +94,21 @@ func (c *cachedColumn) prepare(row int64, rows, limit int) int {
 }
 
 func (c *cachedColumn) read(row int64, rows int, sel []uint32) *vector.Vector {
-	c.settle()
-	return c.flatColumn.read(row, rows, sel)
+	if c.settle(); c.decoded == nil || c.decoded.narrow.width == 0 {
+		return c.flatColumn.read(row, rows, sel)
+	}
+	if sel != nil {
+		rows = len(sel)
+	}
+	c.values.Reset(rows)
+	c.decoded.narrow.unpack(c.values, c.decoded.values, int(row), sel)
+	c.values.CopyValidity(c.decoded.valid, int(row), sel)
+	return c.values
 }
 
 // fill decodes the chunk into the new entry, or gives that up. Only strings keep their codes: numbers are quicker without.
-func (c *cachedColumn) fill() {
-	b := &chunkBuilder{mem: c.mem, entry: c.entry}
+func (c *cachedColumn) fill(narrow narrowing) {
+	b := &chunkBuilder{decodedChunk: decodedChunk{narrow: narrow}, mem: c.mem, entry: c.entry}
 	hasCodes := c.piece.HasViews() && c.chunks[0].Distinct > 0
 	if !hasCodes || !c.fillCodes(b) {
 		b.codes = nil
@@ -158,7 +171,7 @@ func (b *chunkBuilder) alloc(n int) (block []byte) {
 // addValues copies a flat vector to its place among total values, and reports whether there was room.
 func (b *chunkBuilder) addValues(v *vector.Vector, at, total int) bool {
 	if at == 0 {
-		b.values = b.alloc(total * v.Width())
+		b.values = b.alloc(total * cmp.Or(b.narrow.width, v.Width()))
 	}
 	valid := v.Validity()
 	if valid != nil && b.valid == nil {
@@ -172,6 +185,10 @@ func (b *chunkBuilder) addValues(v *vector.Vector, at, total int) bool {
 	}
 	for i := 0; valid != nil && i < v.Len(); i++ {
 		b.valid[(at+i)>>6] &^= (valid.Bit(i) ^ 1) << ((at + i) & 63)
+	}
+	if b.narrow.width > 0 {
+		b.refused = !b.narrow.pack(b.values, at, v)
+		return !b.refused
 	}
 	if copy(b.values[at*v.Width():], v.Data()); !v.HasViews() {
 		return true

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // piece is some characters of any kind, and then literal text.
@@ -95,7 +96,7 @@ func matchLiterals(text []byte, literals [][]byte) bool {
 	}
 	text = text[len(prefix) : len(text)-len(suffix)]
 	for _, literal := range literals[1 : len(literals)-1] {
-		at := bytes.Index(text, literal)
+		at := simd.Index(text, literal)
 		if at < 0 {
 			return false
 		}
@@ -121,7 +122,7 @@ func (p *Pattern) MatchAll(out []bool, texts []vector.View) {
 		}
 	case len(literals) == 3 && len(literals[0])+len(literals[2]) == 0:
 		for i := range out {
-			out[i] = bytes.Contains(texts[i].Bytes(), literals[1])
+			out[i] = simd.Index(texts[i].Bytes(), literals[1]) >= 0
 		}
 	default:
 		for i := range out {

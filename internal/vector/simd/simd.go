@@ -4,6 +4,11 @@
 // values that do not fill a register. None reads or writes outside its slices.
 package simd
 
+import (
+	"bytes"
+	"unsafe"
+)
+
 // SelectRange32 fills a prefix of dst, which is at least as long as values, with
 // the places of the values from lo up to lo + width, wrapping around.
 func SelectRange32(dst, values []uint32, lo, width uint32) []uint32 {
@@ -47,4 +52,52 @@ func Furthest32(values []uint32, base uint32) uint32 {
 		most = max(most, value-base)
 	}
 	return most
+}
+
+// SelectBits fills a prefix of dst, which is at least as long as values, with the places of the
+// values v for which bit v - least of words is set. No bit may stand for a value that T cannot hold.
+func SelectBits[T int32 | int64](dst []uint32, values []T, least T, words []uint64) []uint32 {
+	dst = dst[:len(values)]
+	done, n := selectBits(dst, values, least, words)
+	for i := done; i < len(values); i++ {
+		dst[n] = uint32(i)
+		if bit := uint64(int64(values[i]) - int64(least)); bit>>6 < uint64(len(words)) {
+			n += int(words[bit>>6] >> (bit & 63) & 1)
+		}
+	}
+	return dst[:n]
+}
+
+// Widen stores base plus each offset in dst, whose values must be the wider.
+func Widen[T int32 | int64, N uint8 | uint16 | uint32](dst []T, offsets []N, base T) {
+	dst = dst[:len(offsets)]
+	done := widen(unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(offsets)), len(dst),
+		unsafe.Sizeof(base), unsafe.Sizeof(N(0)), int64(base))
+	for i := done; i < len(dst); i++ {
+		dst[i] = base + T(offsets[i])
+	}
+}
+
+// Index is bytes.Index, and quicker on text of a few dozen bytes.
+func Index(text, part []byte) int {
+	// Text that is full of near misses is left to the library, whose worst case is better.
+	const mostMisses = 4
+	from := 0
+	for range mostMisses {
+		at, ok := indexEnds(text[from:], part)
+		if !ok {
+			break
+		}
+		if at < 0 {
+			return -1
+		}
+		if from += at; bytes.HasPrefix(text[from:], part) {
+			return from
+		}
+		from++
+	}
+	if at := bytes.Index(text[from:], part); at >= 0 {
+		return from + at
+	}
+	return -1
 }

@@ -54,6 +54,45 @@ func furthest32(values []uint32, base uint32) (done int, most uint32) {
 	return done, most
 }
 
+func selectBits[T int32 | int64](dst []uint32, values []T, least T, words []uint64) (done, n int) {
+	if done = inEights(len(values)); done == 0 || len(words) == 0 || len(words) > 1<<31/64 {
+		return 0, 0
+	}
+	first, last := unsafe.Pointer(&values[0]), uint32(64*len(words)-1)
+	if unsafe.Sizeof(least) == 4 {
+		return done, selectBits32AVX2(&dst[0], first, done, &words[0], int64(least), last)
+	}
+	return done, selectBits64AVX2(&dst[0], first, done, &words[0], int64(least), last)
+}
+
+func widen(dst, src unsafe.Pointer, count int, to, from uintptr, base int64) (done int) {
+	switch done = inEights(count); {
+	case done == 0:
+	case to == 4 && from == 1:
+		widen8To32AVX2(dst, src, done, base)
+	case to == 4 && from == 2:
+		widen16To32AVX2(dst, src, done, base)
+	case to == 4:
+		return 0
+	case from == 1:
+		widen8To64AVX2(dst, src, done, base)
+	case from == 2:
+		widen16To64AVX2(dst, src, done, base)
+	default:
+		widen32To64AVX2(dst, src, done, base)
+	}
+	return done
+}
+
+// indexEnds returns the first place at which text has both the first and the last byte of part, or -1. It declines short text.
+func indexEnds(text, part []byte) (at int, ok bool) {
+	starts := len(text) - len(part) + 1
+	if len(part) < 2 || starts < 16 {
+		return 0, false
+	}
+	return indexEndsSSE2(&text[0], starts, len(part)-1, part[0], part[len(part)-1]), true
+}
+
 // PrefetchEach is Prefetch for the given offset from each address.
 func PrefetchEach[T ~uintptr](addresses []T, offset int) {
 	if len(addresses) > 0 {
@@ -78,3 +117,27 @@ func selectOnesAVX2(dst *uint32, flags *uint8, count int) int
 
 //go:noescape
 func furthest32AVX2(values *uint32, count int, base uint32) uint32
+
+//go:noescape
+func selectBits32AVX2(dst *uint32, values unsafe.Pointer, count int, words *uint64, least int64, last uint32) int
+
+//go:noescape
+func selectBits64AVX2(dst *uint32, values unsafe.Pointer, count int, words *uint64, least int64, last uint32) int
+
+//go:noescape
+func widen8To32AVX2(dst, src unsafe.Pointer, count int, base int64)
+
+//go:noescape
+func widen16To32AVX2(dst, src unsafe.Pointer, count int, base int64)
+
+//go:noescape
+func widen8To64AVX2(dst, src unsafe.Pointer, count int, base int64)
+
+//go:noescape
+func widen16To64AVX2(dst, src unsafe.Pointer, count int, base int64)
+
+//go:noescape
+func widen32To64AVX2(dst, src unsafe.Pointer, count int, base int64)
+
+//go:noescape
+func indexEndsSSE2(text *byte, starts, gap int, first, last byte) int

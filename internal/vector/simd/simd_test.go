@@ -1,6 +1,8 @@
 package simd
 
 import (
+	"bytes"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -41,6 +43,74 @@ func TestKernelsAgreeWithPlainLoops(t *testing.T) {
 		}
 		if got := Furthest32(narrow, uint32(lo)); got != furthest {
 			t.Fatalf("%x from %x: got %x, want %x", narrow, lo, got, furthest)
+		}
+	}
+}
+
+func testSelectBits[T int32 | int64](t *testing.T, random *rand.Rand, least T) {
+	words, values := []uint64{random.Uint64(), random.Uint64(), random.Uint64()}, make([]T, 101)
+	var want []uint32
+	for i := range values {
+		values[i] = least + T(random.IntN(250)-20) + T([]int64{0, 0, 0, 1 << 31, 1 << 32, math.MinInt64}[random.IntN(6)])
+		if x := values[i]; x >= least && x <= least+191 && words[(x-least)/64]>>((x-least)%64)&1 != 0 {
+			want = append(want, uint32(i))
+		}
+	}
+	if got := SelectBits(make([]uint32, len(values)), values, least, words); !slices.Equal(got, want) {
+		t.Fatalf("%v from %d in %x: got %v, want %v", values, least, words, got, want)
+	}
+}
+
+func TestSelectBits(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 50 {
+		for _, least := range []int32{0, -100, math.MinInt32, math.MaxInt32 - 191} {
+			testSelectBits(t, random, least)
+		}
+		for _, least := range []int64{0, -100, 1<<32 - 7, math.MinInt64, math.MaxInt64 - 191} {
+			testSelectBits(t, random, least)
+		}
+	}
+}
+
+func testWiden[T int32 | int64, N uint8 | uint16 | uint32](t *testing.T) {
+	const base = -77
+	for n := range 30 {
+		offsets, got := make([]N, n), make([]T, n+1)
+		for i := range offsets {
+			offsets[i] = ^N(i * 11)
+		}
+		Widen(got, offsets, base)
+		for i, offset := range offsets {
+			if got[i] != T(offset)+base || got[n] != 0 {
+				t.Fatalf("%v became %v", offsets, got)
+			}
+		}
+	}
+}
+
+func TestWiden(t *testing.T) {
+	testWiden[int32, uint8](t)
+	testWiden[int32, uint16](t)
+	testWiden[int64, uint8](t)
+	testWiden[int64, uint16](t)
+	testWiden[int64, uint32](t)
+}
+
+func TestIndex(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	word := func(n, letters int) []byte {
+		b := make([]byte, n)
+		for i := range b {
+			b[i] = byte(0xfe + random.IntN(letters))
+		}
+		return b
+	}
+	for range 20_000 {
+		letters := 2 + random.IntN(8)
+		text, part := word(random.IntN(80), letters), word(random.IntN(6), letters)
+		if got, want := Index(text, part), bytes.Index(text, part); got != want {
+			t.Fatalf("%x in %x: got %d, want %d", part, text, got, want)
 		}
 	}
 }
