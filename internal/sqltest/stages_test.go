@@ -464,3 +464,43 @@ func TestOrderSurvivesSpreading(t *testing.T) {
 		}
 	}
 }
+
+func TestEstimatesChooseTheExchanges(t *testing.T) {
+	db := new(cluster).open(t, nil)
+	db.Must("CREATE TABLE big AS SELECT i, i % 50 AS k, i * 7 % 100000 AS j FROM range(100000) r(i)")
+	for query, want := range map[string]string{
+		"SELECT k, sum(i) FROM big GROUP BY k":                                  "MergeAggregate, to the broker, PartialAggregate",
+		"SELECT i, sum(k) FROM big GROUP BY i":                                  "to the broker, Aggregate, to servers",
+		"SELECT k, median(i) FROM big GROUP BY k":                               "to the broker, Aggregate, to servers",
+		"SELECT big.j, t.s FROM big JOIN t USING (i)":                           "to the broker, Join, to every server",
+		"SELECT a.k, b.k FROM big a JOIN big b ON a.i = b.j":                    "to the broker, Join, to servers, to servers",
+		"SELECT a.i, median(b.k) FROM big a JOIN big b ON a.i = b.j GROUP BY 1": "to the broker, Aggregate, Join, to servers, to servers",
+		"SELECT rank() OVER (PARTITION BY k ORDER BY j) FROM big":               "to the broker, Window, to servers",
+		"SELECT i FROM big ORDER BY j LIMIT 5":                                  "to the broker, Sort",
+	} {
+		var got []string
+		db.Must(query).Stats.Walk(func(n *opstats.Node) {
+			if n.Name == "Send" {
+				route, _, _ := strings.Cut(n.Detail[strings.Index(n.Detail, "to "):], ";")
+				got = append(got, route)
+			} else if slices.Contains([]string{"AGGREGATE", "HASH_JOIN", "WINDOW"}, n.Type) || n.Name == "Sort" {
+				got = append(got, n.Name)
+			}
+		})
+		if strings.Join(got, ", ") != want {
+			t.Errorf("%s\nruns as %q, want %s", query, got, want)
+		}
+	}
+}
+
+func TestJoinKeysReachScansInEarlierStages(t *testing.T) {
+	db := new(cluster).open(t, nil)
+	db.Must("CREATE TABLE big AS SELECT i, i % 900 AS k FROM range(90000) r(i)")
+	r := db.staged(patience(t), "SELECT count(*), count(big.i) FROM t LEFT JOIN big ON t.i = big.k WHERE t.i < 3")
+	r.wantRows(t, "[[300 300]]")
+	for _, send := range r.StageStats.find("MAILBOX_SEND") {
+		if send.EmittedRows > 300 {
+			t.Errorf("stage %d sent %d rows", send.Stage, send.EmittedRows)
+		}
+	}
+}
