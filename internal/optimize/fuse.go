@@ -42,11 +42,24 @@ func (f fuser) fuse(a, b plan.Node) (_ fusion, ok bool) {
 	common := keep(testsA, func(e expr.Expr) bool { return hasExpr(testsB, e) })
 	own := func(e expr.Expr) bool { return !hasExpr(common, e) }
 	fused.forA, fused.forB, fused.narrowed = keep(testsA, own), keep(testsB, own), true
+	if !isCheap(allOf(fused.forA)) || !isCheap(allOf(fused.forB)) {
+		return fused, false
+	}
 	if fused.forA != nil && fused.forB != nil {
 		common = append(common, simplifyOr([]expr.Expr{allOf(fused.forA), allOf(fused.forB)}))
 	}
 	fused.node = filter(fused.node, common)
 	return fused, true
+}
+
+// isCheap reports whether a condition costs less to test on every row than a scan of its own would. A scan
+// tests each part only on the rows that are left. The alternatives of an OR may be from earlier fusions.
+func isCheap(condition expr.Expr) bool {
+	const mostNodes = 10
+	if or, ok := condition.(*expr.Or); ok {
+		return every(or.Args, isCheap)
+	}
+	return sizeOf(condition) <= mostNodes
 }
 
 func withoutFilter(n plan.Node) (plan.Node, []expr.Expr) {

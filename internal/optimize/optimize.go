@@ -51,7 +51,7 @@ var passes = func() []pass {
 	}
 	for round := range rewriteRounds {
 		if round == rewriteRounds-1 {
-			all = append(all, pass{"fuse repeats", (*optimizer).fuseRepeats})
+			all = append(all, pass{"inline large joins", (*optimizer).inlineLargeJoins}, pass{"fuse repeats", (*optimizer).fuseRepeats})
 		}
 		all = append(all,
 			pass{"inline shared rows", (*optimizer).inlineShared},
@@ -63,6 +63,7 @@ var passes = func() []pass {
 		pass{"hash quantifiers", (*optimizer).hashQuantifiers},
 		pass{"stage rollups", (*optimizer).stageRollups},
 		pass{"order joins", (*optimizer).orderJoins},
+		pass{"cascade rollups", (*optimizer).cascadeRollups},
 		pass{"group early", (*optimizer).groupEarly},
 		pass{"push limits", (*optimizer).pushLimits},
 		pass{"filter in scans", (*optimizer).filterInScans},

@@ -116,3 +116,24 @@ func TestAGroupsLimitKeepsAggregationsWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestCascadedSetsKeepAnswers(t *testing.T) {
+	c := smallTables()
+	for _, name := range []string{"t", "e"} {
+		wide := newTable(9_000_000, "a LONG 3000", "b LONG 3000")
+		wide.rows, c[name] = c[name].(*table).rows, wide
+	}
+	for _, query := range []string{
+		"SELECT a, b, grouping(a, b), count(*), sum(a), min(b) FROM t GROUP BY CUBE (a, b)",
+		"SELECT a, b, count(b) FILTER (WHERE a = 1) FROM t GROUP BY ROLLUP (a, b, a + b)",
+		"SELECT a, b FROM t GROUP BY GROUPING SETS ((b), (a, b), (b), (), (b, a), ())",
+		"SELECT a, b, count(*), max(a) FROM e GROUP BY CUBE (a, b)",
+	} {
+		if rows, err := checkEquivalent(t, c, query); err != nil || len(rows) == 0 {
+			t.Errorf("%s: %v, %v", query, rows, err)
+		}
+		if q, _ := mustOptimize(t, c, query); countNodes[*plan.With](q.Root) < 3 {
+			t.Errorf("%s does not cascade:\n%s", query, plan.Format(q.Root))
+		}
+	}
+}

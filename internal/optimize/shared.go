@@ -16,14 +16,54 @@ func (o *optimizer) inlineShared(root plan.Node) plan.Node {
 		if countReads(with.Body, with.Shared) > 1 && !isPlainScan(with.Definition.Input) {
 			return n
 		}
-		return bottomUp(with.Body, func(n plan.Node) plan.Node {
-			reader, ok := n.(*plan.SharedScan)
-			if !ok || reader.Shared != with.Shared {
-				return n
+		return o.inline(with)
+	})
+}
+
+func (o *optimizer) inline(with *plan.With) plan.Node {
+	return bottomUp(with.Body, func(n plan.Node) plan.Node {
+		reader, ok := n.(*plan.SharedScan)
+		if !ok || reader.Shared != with.Shared {
+			return n
+		}
+		copied := o.clone(with.Definition)
+		return &plan.Project{Input: copied.Input, Defines: assign(reader.Output, pick(copied.Columns, reader.Fields))}
+	})
+}
+
+// inlineLargeJoins inlines the definitions that only join tables, and make more rows than all their
+// readers would read to make them again. In a reader's place, its conditions and joins also thin them out.
+func (o *optimizer) inlineLargeJoins(root plan.Node) plan.Node {
+	const mostReads = 4
+	return bottomUp(root, func(n plan.Node) plan.Node {
+		with, ok := n.(*plan.With)
+		if !ok || !onlyJoinsTables(with.Definition.Input) {
+			return n
+		}
+		e, scanned, reads := newEstimator(with.Definition.Input), 0.0, countReads(with.Body, with.Shared)
+		for _, table := range e.tables.profiles {
+			scanned += table.rows
+		}
+		if made := e.profile(with.Definition.Input); reads > mostReads || made.rows <= scanned*float64(reads) {
+			return n
+		}
+		return o.inline(with)
+	})
+}
+
+// onlyJoinsTables reports whether n joins tables on keys, and gives the same rows each time that it runs.
+func onlyJoinsTables(n plan.Node) bool {
+	return !anyNode(n, func(n plan.Node) bool {
+		switch n := n.(type) {
+		case *plan.Scan, *plan.Filter, *plan.Project:
+		case *plan.Join:
+			if n.AsOf != nil || keyPairs(n.On, outputOf(n.Left), outputOf(n.Right)) == nil {
+				return true
 			}
-			copied := o.clone(with.Definition)
-			return &plan.Project{Input: copied.Input, Defines: assign(reader.Output, pick(copied.Columns, reader.Fields))}
-		})
+		default:
+			return true
+		}
+		return anyVolatile(plan.Exprs(n))
 	})
 }
 

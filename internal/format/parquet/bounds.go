@@ -107,7 +107,9 @@ type summary struct {
 	ranged        bool  // least and most are set.
 	unbounded     bool
 	least, most   int64
-	spans         float64 // The sum of the chunks' ranges.
+	spans         float64  // The sum of the chunks' ranges.
+	last          [2]int64 // The latest chunk's range.
+	changes       int      // Chunks whose range is not that of the one before, less those whose range is.
 }
 
 func (s *summary) add(l *leaf, c *meta.Chunk, t trust) {
@@ -140,9 +142,15 @@ func (s *summary) add(l *leaf, c *meta.Chunk, t trust) {
 		return
 	}
 	least, most := types.Value{Raw: c.Min}.Int64(), types.Value{Raw: c.Max}.Int64()
-	if !s.ranged {
+	switch {
+	case !s.ranged:
 		s.ranged, s.least, s.most = true, least, most
+	case s.last == [2]int64{least, most}:
+		s.changes--
+	default:
+		s.changes++
 	}
+	s.last = [2]int64{least, most}
 	s.least, s.most, s.spans = min(s.least, least), max(s.most, most), s.spans+float64(most)-float64(least)+1
 	s.unbounded = s.unbounded || least > most || l.Unsigned && least < 0
 }
@@ -174,6 +182,9 @@ func (s *summary) estimate(l *leaf) format.Estimate {
 	case !s.uncounted && span > 0:
 		// Chunks whose ranges hardly overlap hold different values.
 		distinct = max(float64(s.distinct), float64(s.distinctSum)*min(span/s.spans, 1))
+		if s.changes > 0 { // A chunk that lacks the extremes lacks other values too, as a sample would.
+			distinct = max(distinct, -span*math.Expm1(-float64(s.distinctSum)/span))
+		}
 	case !s.uncounted:
 		distinct = float64(s.distinct)
 	case span > 0:
