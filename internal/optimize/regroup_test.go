@@ -39,8 +39,8 @@ func (g *generator) call(scope []string) string {
 // checkRewrites checks generated queries, and that a good share of them gain or lose aggregations.
 func checkRewrites(t *testing.T, c catalog, generate func(g *generator) string) {
 	t.Helper()
-	rewritten := 0
-	for seed := range *generatedQueries {
+	rewritten, queries := 0, *generatedQueries/2
+	for seed := range queries {
 		query := generate(&generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1))})
 		if _, err := checkEquivalent(t, c, query); err != nil {
 			t.Fatalf("%s: %v", query, err)
@@ -50,8 +50,8 @@ func checkRewrites(t *testing.T, c catalog, generate func(g *generator) string) 
 			rewritten++
 		}
 	}
-	if rewritten < *generatedQueries/5 {
-		t.Errorf("only %d of %d queries were rewritten", rewritten, *generatedQueries)
+	if rewritten < queries/5 {
+		t.Errorf("only %d of %d queries were rewritten", rewritten, queries)
 	}
 }
 

@@ -65,6 +65,7 @@ func stateBytes(q *plan.Query) (total int64) {
 		case *plan.Sort, *plan.Window, *plan.Recursive:
 			total += bytesOf(n)
 		}
+		total = min(total, 1<<62)
 	})
 	return total
 }

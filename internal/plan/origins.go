@@ -53,28 +53,42 @@ func Origins(n *Node, e expr.Expr, visit func(leaf *Node, column *expr.Column)) 
 	}
 }
 
-func originsInJoin(n *Join, column *expr.Column, visit func(*Node, *expr.Column)) {
+// originsInJoin also returns the columns that the keys of n, and of the joins directly below it, make equal to column.
+func originsInJoin(n *Join, column *expr.Column, visit func(*Node, *expr.Column)) (equal []*expr.Column) {
 	side, other := &n.Left, &n.Right
 	switch inLeft := provides(n.Left, column); {
 	case n.AsOf != nil:
-		return
+		return []*expr.Column{column}
 	case inLeft && n.Kind != Right && n.Kind != Full:
 	case !inLeft && slices.Contains([]JoinKind{Inner, Right, RightSemi, RightAnti}, n.Kind):
 		side, other = other, side
 	default:
-		return
+		return []*expr.Column{column}
 	}
-	Origins(side, column, visit)
+	follow := func(input *Node, c *expr.Column) {
+		if join, ok := (*input).(*Join); ok {
+			equal = append(equal, originsInJoin(join, c, visit)...)
+			return
+		}
+		Origins(input, c, visit)
+		equal = append(equal, c)
+	}
+	isEqual := func(e expr.Expr) bool {
+		c, ok := e.(*expr.Column)
+		return ok && slices.ContainsFunc(equal, func(known *expr.Column) bool { return known.ID == c.ID })
+	}
+	follow(side, column)
 	// A row of the other side that has an unwanted key could only match unwanted rows.
 	for _, condition := range n.On {
 		if c, ok := condition.(*expr.Compare); ok && c.Op == expr.Eq && (n.Kind == Inner || n.Kind == Semi || n.Kind == RightSemi) {
-			if expr.Equal(c.Left, column) && provides(*other, c.Right) {
-				Origins(other, c.Right, visit)
-			} else if expr.Equal(c.Right, column) && provides(*other, c.Left) {
-				Origins(other, c.Left, visit)
+			for _, pair := range [][2]expr.Expr{{c.Left, c.Right}, {c.Right, c.Left}} {
+				if key, ok := pair[1].(*expr.Column); ok && isEqual(pair[0]) && !isEqual(key) && provides(*other, key) {
+					follow(other, key)
+				}
 			}
 		}
 	}
+	return equal
 }
 
 // provides reports whether e is one of the columns of n.
