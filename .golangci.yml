@@ -298,27 +298,30 @@ linters:
             - github.com/spillway-db/spillway/internal/stream
             - github.com/spillway-db/spillway/internal/frontend
         # Within a layer, a package imports only those to its right in that table.
+        console:
+          files: ["**/internal/frontend/console/**", "!$test"]
+          deny: [&shell {pkg: github.com/spillway-db/spillway/internal/frontend/shell}]
         controllerapi:
           files: ["**/internal/frontend/controllerapi/**", "!$test"]
-          deny: [&shell {pkg: github.com/spillway-db/spillway/internal/frontend/shell}]
+          deny: [*shell, &console {pkg: github.com/spillway-db/spillway/internal/frontend/console}]
         httpapi:
           files: ["**/internal/frontend/httpapi/**", "!$test"]
-          deny: [*shell, &controllerapi {pkg: github.com/spillway-db/spillway/internal/frontend/controllerapi}]
+          deny: [*shell, *console, &controllerapi {pkg: github.com/spillway-db/spillway/internal/frontend/controllerapi}]
         monitor:
           files: ["**/internal/frontend/monitor/**", "!$test"]
-          deny: [*shell, *controllerapi, &httpapi {pkg: github.com/spillway-db/spillway/internal/frontend/httpapi}]
+          deny: [*shell, *console, *controllerapi, &httpapi {pkg: github.com/spillway-db/spillway/internal/frontend/httpapi}]
         pgwire:
           files: ["**/internal/frontend/pgwire/**", "!$test"]
-          deny: [*shell, *controllerapi, *httpapi, &monitor {pkg: github.com/spillway-db/spillway/internal/frontend/monitor}]
+          deny: [*shell, *console, *controllerapi, *httpapi, &monitor {pkg: github.com/spillway-db/spillway/internal/frontend/monitor}]
         flightsql:
           files: ["**/internal/frontend/flightsql/**", "!$test"]
-          deny: [*shell, *controllerapi, *httpapi, *monitor, &pgwire {pkg: github.com/spillway-db/spillway/internal/frontend/pgwire}]
+          deny: [*shell, *console, *controllerapi, *httpapi, *monitor, &pgwire {pkg: github.com/spillway-db/spillway/internal/frontend/pgwire}]
         remote:
           files: ["**/internal/frontend/remote/**", "!$test"]
-          deny: [*shell, *controllerapi, *httpapi, *monitor, *pgwire, &flightsql {pkg: github.com/spillway-db/spillway/internal/frontend/flightsql}]
+          deny: [*shell, *console, *controllerapi, *httpapi, *monitor, *pgwire, &flightsql {pkg: github.com/spillway-db/spillway/internal/frontend/flightsql}]
         listen:
           files: ["**/internal/frontend/listen/**", "!$test"]
-          deny: [*shell, *controllerapi, *httpapi, *monitor, *pgwire, *flightsql, &remote {pkg: github.com/spillway-db/spillway/internal/frontend/remote}]
+          deny: [*shell, *console, *controllerapi, *httpapi, *monitor, *pgwire, *flightsql, &remote {pkg: github.com/spillway-db/spillway/internal/frontend/remote}]
         broker:
           files: ["**/internal/broker/**", "!$test"]
           deny: [&server {pkg: github.com/spillway-db/spillway/internal/server}, &controller {pkg: github.com/spillway-db/spillway/internal/controller}]

@@ -7,7 +7,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 LINTER := $(CURDIR)/bin/golangci-lint
 
-.PHONY: build dist test lint bench generate
+.PHONY: build console dist test lint bench generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o spillway ./cmd/spillway
@@ -18,6 +18,10 @@ dist:
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s -w' \
 			-o dist/spillway-$$os-$$arch$$(GOOS=$$os go env GOEXE) ./cmd/spillway || exit; \
 	done
+
+# Rebuilds the console's committed assets from their source. It needs Node.js 20.
+console:
+	cd internal/frontend/console/ui && npm ci --ignore-scripts && npm run format && npm run types && npm run build
 
 test:
 	go test ./...

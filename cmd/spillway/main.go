@@ -37,6 +37,7 @@ type commandLine struct {
 	Query   queryCommand     `cmd:"" help:"Run SQL statements, separated by semicolons."`
 	Shell   shellCommand     `cmd:"" default:"withargs" help:"Run SQL interactively. This is the default on a terminal."`
 	Serve   serveCommand     `cmd:"" help:"Serve Pinot, PostgreSQL and Arrow Flight SQL clients."`
+	Demo    demoCommand      `cmd:"" help:"Serve sample tables, and print the address of the web console."`
 
 	Cluster    clusterCommand    `cmd:"" help:"Run a controller, a broker and servers on this machine."`
 	Controller controllerCommand `cmd:"" help:"Run a cluster's controller, which manages tables and places their segments."`

@@ -20,6 +20,7 @@ import (
 	"github.com/spillway-db/spillway/internal/controller"
 	"github.com/spillway-db/spillway/internal/engine"
 	clusternode "github.com/spillway-db/spillway/internal/engine/node"
+	"github.com/spillway-db/spillway/internal/frontend/console"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
 	"github.com/spillway-db/spillway/internal/frontend/listen"
 	"github.com/spillway-db/spillway/internal/frontend/monitor"
@@ -31,7 +32,7 @@ import (
 type addresses map[string]string
 
 type brokerFlags struct {
-	HTTP   string `name:"http" default:"127.0.0.1:8099" placeholder:"ADDR" help:"Where to serve Pinot's broker routes and /metrics, or off. Default: ${default}."`
+	HTTP   string `name:"http" default:"127.0.0.1:8099" placeholder:"ADDR" help:"Where to serve the console, Pinot's broker routes and /metrics, or off. Default: ${default}."`
 	PG     string `name:"pg" default:"127.0.0.1:5433" placeholder:"ADDR" help:"Where to serve PostgreSQL's protocol, or off. Default: ${default}."`
 	Flight string `default:"127.0.0.1:8815" placeholder:"ADDR" help:"Where to serve Arrow Flight SQL, or off. Default: ${default}."`
 }
@@ -90,6 +91,7 @@ type node struct {
 	rules           listen.Options
 	addresses       addresses                   // Those that are not off.
 	listeners       map[string]*listen.Listener // Likewise.
+	examples        []console.Example           // Only the demo has any.
 
 	// These are set once the engine runs.
 	engine     *engine.Engine

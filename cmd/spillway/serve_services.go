@@ -34,6 +34,7 @@ var services = []service{
 	{"the leader's duties", roleController, startLeading},
 	{"local copies", roleServer, startHolding},
 	{"streams", everyRole, startStreams},
+	{"console", roleBroker, mountConsole},
 }
 
 // startServices returns what stops them.

@@ -29,7 +29,7 @@ func (b *Broker) Describe(ctx context.Context, sess *session.Session, text strin
 				probes[i].Wanted = &wanted[i]
 			}
 		}
-		_, _ = b.rehearse(ctx, sess, text, probes) // A failure that types do not cure comes again below.
+		_, _ = b.Rehearse(ctx, sess.Clone(), text, probes) // A failure that types do not cure comes again below.
 		last := round == rounds || !slices.ContainsFunc(wanted, func(t types.Type) bool { return t.Kind != types.KindNull })
 		for i, t := range wanted {
 			if t.Kind == types.KindNull && last {
@@ -40,12 +40,13 @@ func (b *Broker) Describe(ctx context.Context, sess *session.Session, text strin
 			}
 		}
 	}
-	return b.rehearse(ctx, sess, text, args)
+	return b.Rehearse(ctx, sess.Clone(), text, args)
 }
 
-func (b *Broker) rehearse(ctx context.Context, sess *session.Session, text string, args []sql.Argument) ([]types.Field, error) {
+// Rehearse binds a statement as Describe does, but lets SET and RESET change the session.
+func (b *Broker) Rehearse(ctx context.Context, sess *session.Session, text string, args []sql.Argument) ([]types.Field, error) {
 	r := &result.Result{Started: time.Now()}
-	s := &statement{Broker: b, ctx: ctx, text: text, args: args, session: sess.Clone(), result: r, donePlanning: func() {}, rehearsal: true}
+	s := &statement{Broker: b, ctx: ctx, text: text, args: args, session: sess, result: r, donePlanning: func() {}, rehearsal: true}
 	defer s.close()
 	err := s.start()
 	return r.Columns, err

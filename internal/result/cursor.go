@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spillway-db/spillway/internal/opstats"
+	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
@@ -61,6 +62,9 @@ func (c *Cursor) ID() uint64 { return c.whole.ID }
 
 // Rows returns the number of rows in the whole result.
 func (c *Cursor) Rows() int64 { return c.whole.rows }
+
+// Columns returns the result's columns, which must not be changed.
+func (c *Cursor) Columns() []types.Field { return c.whole.Columns }
 
 // Close frees the rows. No page that has any may be open.
 func (c *Cursor) Close() { c.source.Close() }

@@ -106,6 +106,14 @@ func (s *Session) Reset(name string) error {
 	return nil
 }
 
+// Names returns every name of every option.
+func Names() (names []string) {
+	for _, opt := range options {
+		names = append(names, opt.names...)
+	}
+	return names
+}
+
 func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 
 func lookup(name string) *option {
@@ -136,11 +144,7 @@ func (s *Session) unknown(name string) error {
 	}
 	advice, ok := elsewhere[fold(name)]
 	if !ok {
-		var names []string
-		for _, opt := range options {
-			names = append(names, opt.names...)
-		}
-		advice = fault.DidYouMean(fold(name), names)
+		advice = fault.DidYouMean(fold(name), Names())
 	}
 	return fault.New(fault.Validation, "unknown option %.100q%s", name, advice)
 }

@@ -17,21 +17,28 @@ import (
 
 // openCursor runs a query to its end, stores the result and replies with its first page.
 func (b *Broker) openCursor(w http.ResponseWriter, r *http.Request, q *query) {
-	user := UserOf(r).Name()
-	if err := b.cursors.claim(user, b.cfg.Serving.MaxCursors); err != nil {
-		respond(w, r, ended(err), q.describe, nil)
-		return
-	}
-	outcome := b.broker.Execute(r.Context(), q.session, q.statement.Text)
-	stored := outcome.Store(r.Context())
-	if stored == nil {
-		b.cursors.unclaim(user)
+	outcome, c := b.store(r, func() *result.Result { return b.broker.Execute(r.Context(), q.session, q.statement.Text) })
+	if c == nil {
 		respond(w, r, outcome, q.describe, nil)
 		return
 	}
-	c := b.cursors.add(user, stored, b.cfg.Serving.CursorExpiration)
 	defer b.cursors.letGo(c)
 	writePage(w, r, c, 0, q.pageRows)
+}
+
+// store runs a statement, if the user has room for a cursor. It returns that held, or nil if there is no table to keep.
+func (b *Broker) store(r *http.Request, execute func() *result.Result) (*result.Result, *cursor) {
+	user := UserOf(r).Name()
+	if err := b.cursors.claim(user, b.cfg.Serving.MaxCursors); err != nil {
+		return ended(err), nil
+	}
+	outcome := execute()
+	stored := outcome.Store(r.Context())
+	if stored == nil {
+		b.cursors.unclaim(user)
+		return outcome, nil
+	}
+	return outcome, b.cursors.add(user, stored, b.cfg.Serving.CursorExpiration)
 }
 
 func writePage(w http.ResponseWriter, r *http.Request, c *cursor, offset, rows int64) {
@@ -60,8 +67,8 @@ func (b *Broker) onCursor(handle func(http.ResponseWriter, *http.Request, *curso
 	}
 }
 
-// count reads a number from the URL.
-func count(r *http.Request, name string, least, otherwise int64) (int64, error) {
+// Count reads a number from the URL.
+func Count(r *http.Request, name string, least, otherwise int64) (int64, error) {
 	text := r.URL.Query().Get(name)
 	if text == "" {
 		return otherwise, nil
@@ -74,8 +81,8 @@ func count(r *http.Request, name string, least, otherwise int64) (int64, error) 
 }
 
 func (b *Broker) readCursor(w http.ResponseWriter, r *http.Request, c *cursor) {
-	offset, badOffset := count(r, "offset", 0, 0)
-	rows, badRows := count(r, "numRows", 1, b.cfg.Serving.CursorRows)
+	offset, badOffset := Count(r, "offset", 0, 0)
+	rows, badRows := Count(r, "numRows", 1, b.cfg.Serving.CursorRows)
 	switch err := cmp.Or(badOffset, badRows); {
 	case err != nil:
 		FailWith(w, err)
@@ -106,7 +113,7 @@ func (b *Broker) deleteCursor(w http.ResponseWriter, _ *http.Request, c *cursor)
 }
 
 func (b *Broker) deleteExpired(w http.ResponseWriter, r *http.Request) {
-	before, err := count(r, "expiredBefore", 0, time.Now().UnixMilli())
+	before, err := Count(r, "expiredBefore", 0, time.Now().UnixMilli())
 	if err != nil {
 		FailWith(w, err)
 		return

@@ -151,7 +151,7 @@ func (s *Server) checkOrigin(r *http.Request) error {
 		// Over plain HTTP to another machine, a browser can be made to send none of those.
 		foreign = foreign || r.URL.Query().Has("sql") && strings.HasPrefix(r.UserAgent(), "Mozilla/") && r.Header.Get("Origin")+r.Referer() == ""
 	}
-	if foreign {
+	if foreign && (r.Method != http.MethodGet || r.URL.Path != "/") { // Any page may link to the console's, which holds no data.
 		return fault.New(fault.Denied, "permission denied: the request may come from a web page of another origin")
 	}
 	host := strings.TrimSuffix(strings.ToLower((&url.URL{Host: r.Host}).Hostname()), ".")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spillway-db/spillway/internal/aggregate"
+	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/sql"
@@ -20,20 +21,6 @@ const (
 	completionTime = time.Second
 	maxDescribed   = 50
 	maxListed      = 10_000
-)
-
-var keywords = strings.Fields(`ADD ALL ALTER ANALYZE AND ANTI ARRAY AS ASC ASOF BETWEEN BIGINT BOOLEAN BY CASE CAST COLUMN
-	COMPRESSION COPY CREATE CROSS CUBE CURRENT DATE DECIMAL DELETE DELIMITER DESC DESCRIBE DISTINCT DOUBLE DROP ELSE END
-	EXCEPT EXCLUDE EXISTS EXPLAIN FALSE FILTER FIRST FOLLOWING FORMAT FROM FULL GROUP GROUPING HAVING HEADER ILIKE IN INNER
-	INSERT INTEGER INTERSECT INTERVAL INTO IS JOIN LAST LATERAL LEFT LIKE LIMIT NATURAL NOT NULL NULLS OFFSET ON OR ORDER
-	OUTER OVER OVERWRITE PARTITION PARTITION_BY PRECEDING QUALIFY RANGE RECURSIVE REPLACE RESET RIGHT ROLLUP ROWS SELECT SEMI
-	SET SHOW SUMMARIZE TABLE TABLES THEN TIMESTAMP TO TRUE TRUNCATE TRY_CAST UNBOUNDED UNION UPDATE USING VALUES VARCHAR VIEW
-	WHEN WHERE WINDOW WITH`)
-
-// The functions that no registry lists.
-var (
-	tableFunctions  = strings.Fields("generate_series range read_avro read_csv read_json read_parquet unnest")
-	windowFunctions = strings.Fields("cume_dist dense_rank first_value lag last_value lead nth_value ntile percent_rank rank row_number")
 )
 
 var (
@@ -89,11 +76,11 @@ func (s *Shell) words(ctx context.Context, before, word, after string) []string 
 	}
 	switch {
 	case wantsTable && len(choices) == 0:
-		choices = matching(tableFunctions, word)
+		choices = matching(bind.TableFunctions(), word)
 	case wantsTable, quoted, word == "", strings.HasSuffix(before, "."):
 		return choices
 	}
-	for _, keyword := range matching(keywords, word) {
+	for _, keyword := range matching(sql.Keywords, word) {
 		if word == strings.ToLower(word) {
 			keyword = strings.ToLower(keyword)
 		}
@@ -101,7 +88,7 @@ func (s *Shell) words(ctx context.Context, before, word, after string) []string 
 	}
 	if len(choices) == 0 {
 		env := function.Env{Pinot: s.session.Options().Pinot}
-		choices = matching(slices.Concat(tables, function.Names(env), aggregate.Names(env), windowFunctions, tableFunctions), word)
+		choices = matching(slices.Concat(tables, function.Names(env), aggregate.Names(env), bind.WindowFunctions(), bind.TableFunctions()), word)
 	}
 	return choices
 }

@@ -1,0 +1,133 @@
+package console_test
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spillway-db/spillway/internal/auth"
+	"github.com/spillway-db/spillway/internal/frontend/console"
+	"github.com/spillway-db/spillway/internal/frontend/httpapi"
+	"github.com/spillway-db/spillway/internal/frontend/listen"
+	"github.com/spillway-db/spillway/internal/sqltest"
+)
+
+// server is a broker with a console. Its users are ann, and bob, who may only read the table shared. Their password is "secret".
+type server struct {
+	*sqltest.DB
+	t       *testing.T
+	address string
+	stop    func()
+}
+
+func serve(t *testing.T) *server {
+	const users = "pinot.broker.access.control.principals"
+	db := sqltest.Start(t, sqltest.Setup{Shared: true, Memory: 256e6, Settings: map[string]string{
+		users: "ann,bob", users + ".ann.password": "secret",
+		users + ".bob.password": "secret", users + ".bob.tables": "shared", users + ".bob.permissions": "READ",
+	}})
+	s := &server{DB: db, t: t, address: "127.0.0.1:0"}
+	s.start()
+	t.Cleanup(func() {
+		s.stop()
+		db.CheckIdle()
+	})
+	return s
+}
+
+// start listens, at the same address as before if it has been stopped.
+func (s *server) start() {
+	users, _, err := auth.Load(s.Config.Serving)
+	must(s.t, err)
+	l, err := listen.Open(s.address, listen.Options{MaxConnections: s.Config.MaxConnections()})
+	must(s.t, err)
+	api := httpapi.NewBroker(s.Broker, s.Config)
+	console.Mount(api, console.Options{Broker: s.Broker, Governor: s.Governor, Scratch: s.Store, Version: "test"})
+	front := httpapi.NewServer(api, httpapi.Options{Config: s.Config, Users: users, Log: slog.New(slog.DiscardHandler)})
+	served := make(chan error)
+	go func() { served <- front.Serve(l) }()
+	s.address, s.stop = l.Addr().String(), func() {
+		s.stop = func() {}
+		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Millisecond)
+		defer cancel()
+		must(s.t, cmp.Or(front.Shutdown(ctx), <-served))
+	}
+}
+
+func (s *server) exec(statement string) {
+	s.t.Helper()
+	must(s.t, s.Execute(s.t.Context(), &s.Session, statement).Err())
+}
+
+type reply struct {
+	status int
+	header http.Header
+	text   string
+}
+
+// do sends a route such as "GET /", with SQL if that is not empty. Headers come in pairs.
+func (s *server) do(user, route, sql string, headers ...string) reply {
+	s.t.Helper()
+	method, path, _ := strings.Cut(route, " ")
+	var body []byte
+	if sql != "" {
+		body, _ = json.Marshal(map[string]string{"sql": sql})
+	}
+	request, err := http.NewRequest(method, "http://"+s.address+path, strings.NewReader(string(body)))
+	must(s.t, err)
+	if request.Close = true; user != "" {
+		request.SetBasicAuth(user, "secret")
+	}
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	got, err := http.DefaultClient.Do(request)
+	must(s.t, err)
+	defer got.Body.Close()
+	text, err := io.ReadAll(got.Body)
+	must(s.t, err)
+	return reply{got.StatusCode, got.Header, string(text)}
+}
+
+func (s *server) want(r reply, status int, parts ...string) reply {
+	s.t.Helper()
+	for _, part := range append(parts, "") {
+		if r.status != status || !strings.Contains(r.text, part) {
+			s.t.Fatalf("got %d %.1500s, want %d with %s", r.status, r.text, status, part)
+		}
+	}
+	return r
+}
+
+// store runs a script as ann, and returns the path of its result.
+func (s *server) store(sql string) string {
+	s.t.Helper()
+	var ending struct{ Response struct{ RequestID string } }
+	must(s.t, json.Unmarshal([]byte(s.want(s.do("ann", "POST /console/run", sql), 200, `"exceptions":[]`).text), &ending))
+	return "/console/results/" + ending.Response.RequestID
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually waits for what check reports to be true. It also returns what it saw, for the failure.
+func eventually(t *testing.T, what string, check func() (saw any, ok bool)) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		if saw, ok := check(); ok {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("waiting for %s, saw %q", what, saw)
+		}
+	}
+}
