@@ -17,7 +17,7 @@ import (
 func (r *resolver) information(name string) format.Table {
 	switch strings.ToLower(name) {
 	case "information_schema.tables":
-		return r.list(listTables, fieldsOf(types.String, "table_type", "is_insertable_into", "sort_key", "bloom_filter"), fieldsOf(types.Long, "row_count", "segment_count"))
+		return r.list(r.listTables, fieldsOf(types.String, "table_type", "is_insertable_into", "sort_key", "bloom_filter"), fieldsOf(types.Long, "row_count", "segment_count"))
 	case "information_schema.views":
 		return r.list(listViews, fieldsOf(types.String, "view_definition"))
 	case "information_schema.columns":
@@ -47,7 +47,7 @@ func (r *resolver) list(describe func(relation *catalog.Relation, add func(...an
 	return table
 }
 
-func listTables(relation *catalog.Relation, add func(...any)) {
+func (r *resolver) listTables(relation *catalog.Relation, add func(...any)) {
 	if relation.View != nil {
 		add("VIEW", "NO", nil, nil, nil, nil)
 		return
@@ -66,7 +66,8 @@ func listTables(relation *catalog.Relation, add func(...any)) {
 		kind = "LOCAL TEMPORARY"
 	}
 	var rows, segments any
-	if stored, err := relation.Open(); err == nil {
+	_, realtime := r.snapshot.Sides(relation.Name) // Only a query can count the rows of a table that has one.
+	if stored, err := relation.Open(); err == nil && realtime == nil {
 		rows, segments = stored.Rows(), int64(stored.Segments())
 	}
 	add(kind, "YES", orNull(strings.Join(sorted, ", ")), orNull(strings.Join(filtered, ", ")), rows, segments)

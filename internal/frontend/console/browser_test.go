@@ -49,7 +49,7 @@ func browse(t *testing.T, s *server) tab {
 	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
 	listeners.Go(func() {
 		for message, err := range messages {
-			if err == nil && !strings.HasPrefix(message.Text, "Failed to load resource") {
+			if err == nil && !strings.HasPrefix(message.Text, "Failed to load resource") { // As when a query that is watched has ended.
 				t.Errorf("the page logged: %s", message.Text)
 			}
 		}

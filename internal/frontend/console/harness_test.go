@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/spillway-db/spillway/internal/auth"
+	"github.com/spillway-db/spillway/internal/frontend/clusterapi"
 	"github.com/spillway-db/spillway/internal/frontend/console"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
 	"github.com/spillway-db/spillway/internal/frontend/listen"
 	"github.com/spillway-db/spillway/internal/sqltest"
+	"github.com/spillway-db/spillway/internal/topology"
 )
 
 // server is a broker with a console. Its users are ann, and bob, who may only read the table shared. Their password is "secret".
@@ -49,6 +51,10 @@ func (s *server) start() {
 	must(s.t, err)
 	api := httpapi.NewBroker(s.Broker, s.Config)
 	console.Mount(api, console.Options{Broker: s.Broker, Governor: s.Governor, Scratch: s.Store, Version: "test"})
+	clusterapi.Mount(api.ServeMux, topology.Alone(func() topology.Node {
+		usage := topology.Usage{MemoryLimit: s.Config.Memory, PoolUsed: s.Governor.Used(), SpillUsed: s.Store.Used()}
+		return topology.Node{ID: "local", Role: topology.All, Usage: usage}
+	}), s.Catalog)
 	front := httpapi.NewServer(api, httpapi.Options{Config: s.Config, Users: users, Log: slog.New(slog.DiscardHandler)})
 	served := make(chan error)
 	go func() { served <- front.Serve(l) }()

@@ -13,7 +13,7 @@ const (
 	markup = `<img src=x onerror="document.title=1"><b>bold</b>`
 
 	// spilling ends only when it is cancelled.
-	spilling = "SET queryMemoryLimit = '24MB'; SELECT count(*) FROM (SELECT i FROM range(1000000000000) r(i) WHERE hash(i) % 16 = 0 GROUP BY i)"
+	spilling = "SET queryMemoryLimit = '24MB'; SELECT count(*) FROM (SELECT i FROM range(1000000000000) r(i) WHERE hash(i) % 4 = 0 GROUP BY i)"
 
 	cells = "[role=gridcell]"
 )
@@ -33,6 +33,7 @@ func TestInABrowser(t *testing.T) {
 		{"completion", completesNames},
 		{"chart", drawsAChart},
 		{"cluster", cancelsAnotherClientsQuery},
+		{"tables", describesATable},
 		{"theme", switchesTheme},
 		{"connection", recoversFromALostConnection},
 	} {
@@ -170,6 +171,7 @@ func cancelsAnotherClientsQuery(s *server, b tab) {
 	ended := make(chan reply, 1)
 	go func() { ended <- s.do("ann", "POST /query/sql", "SET timeoutMs = 600000; "+spilling) }()
 	b.click(".top a", "cluster")
+	b.await(".gauge dd", " of 256 MB|")
 	b.await("#queries td", "|running|http|")
 	b.click("#queries a", "SELECT count(*)")
 	b.await(".watched .operator", "Aggregate")
@@ -178,6 +180,17 @@ func cancelsAnotherClientsQuery(s *server, b tab) {
 	b.await(".watched #coverage", "not final")
 	b.click(".top a", "query")
 	b.await("main:not([hidden]) "+cells, "|kind 0|135|")
+}
+
+func describesATable(_ *server, b tab) {
+	b.click(".top a", "tables")
+	b.await(".page h1", "|"+markup+"|")
+	b.await("#statistics td", "|"+markup+"|STRING|")
+	b.click(".tables nav a", "shared")
+	b.await("#statistics .figure", "Rows30 exact")
+	b.await("#statistics td", "|visit_id|LONG|0|29|")
+	b.await(".segments td", "|1 of 1|local|")
+	b.click(".top a", "query")
 }
 
 func switchesTheme(_ *server, b tab) {

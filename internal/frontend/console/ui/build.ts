@@ -1,11 +1,10 @@
 // Builds ../assets, which the program embeds. The same source and lock file give the same bytes.
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { buildSync } from "esbuild";
 
-const out = "../assets";
+const out = process.env.CONSOLE_ASSETS ?? "../assets"; // CI builds elsewhere, and compares.
 const mostBytes = 500_000;
 
-rmSync(out, { recursive: true, force: true });
 const { metafile } = buildSync({
 	entryPoints: [
 		{ in: "src/main.tsx", out: "console" },

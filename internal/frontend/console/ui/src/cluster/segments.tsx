@@ -13,6 +13,7 @@ interface Segment {
 }
 
 interface Placement {
+	table: string;
 	replication: number;
 	totalSegments: number;
 	totalRows: number;
@@ -39,7 +40,8 @@ const fieldsFor = (replication: number): Field<Segment>[] => [
 	{ title: "Servers", show: ({ servers }) => servers?.join(", ") || "none" },
 ];
 
-export function Segments({ table }: { table: string }): VNode {
+/** realtime says that the table has a realtime side. If it has an offline one too, each gets a list. */
+export function Segments({ table, realtime }: { table: string; realtime: boolean }): VNode {
 	const [offset, setOffset] = useState(0);
 	const { data: fresh, refusal } = usePoll<Placement>(`cluster/tables/${table}?offset=${offset}&limit=${pageSegments}`, 3000);
 	const last = useRef(fresh); // It holds the page still while the next one loads.
@@ -47,24 +49,29 @@ export function Segments({ table }: { table: string }): VNode {
 	last.current = data;
 	const total = data?.totalSegments ?? 0;
 	const end = Math.min(offset + pageSegments, total);
+	const sealed = realtime && /_REALTIME$/i.test(data?.table ?? "");
+	const hybrid = realtime && data && !sealed;
 	return (
-		<section id="segments">
-			<h2>
-				Segments{" "}
-				<span class="muted">{data && `${count(total)}, with ${plural(data.totalRows, "row")}; replication ${data.replication}`}</span>
-			</h2>
-			{refusal && <Notice tone="warn">{refusal.message}</Notice>}
-			{data && total === 0 && <p class="blank">The table has no sealed segment.</p>}
-			{data && total > 0 && (
-				<Sheet label="Segments" fields={fieldsFor(data.replication)} rows={data.segments ?? []} keyOf={({ name }) => name} />
-			)}
-			{(total > pageSegments || offset > 0) && (
-				<p class="group">
-					<IconButton icon="left" label="Previous segments" disabled={offset === 0} onClick={() => setOffset(offset - pageSegments)} />
-					<IconButton icon="right" label="Next segments" disabled={end === total} onClick={() => setOffset(end)} />
-					{count(offset + 1)}–{count(end)} of {count(total)}
-				</p>
-			)}
-		</section>
+		<>
+			<section class="segments">
+				<h2>
+					{hybrid ? "Offline segments" : sealed ? "Sealed segments" : "Segments"}{" "}
+					<span class="muted">{data && `${count(total)}, with ${plural(data.totalRows, "row")}; replication ${data.replication}`}</span>
+				</h2>
+				{refusal && <Notice tone="warn">{refusal.message}</Notice>}
+				{data && total === 0 && <p class="blank">There are none yet.</p>}
+				{data && total > 0 && (
+					<Sheet label="Segments" fields={fieldsFor(data.replication)} rows={data.segments ?? []} keyOf={({ name }) => name} />
+				)}
+				{(total > pageSegments || offset > 0) && (
+					<p class="group">
+						<IconButton icon="left" label="Previous segments" disabled={offset === 0} onClick={() => setOffset(offset - pageSegments)} />
+						<IconButton icon="right" label="Next segments" disabled={end === total} onClick={() => setOffset(end)} />
+						{count(offset + 1)}–{count(end)} of {count(total)}
+					</p>
+				)}
+			</section>
+			{hybrid && <Segments table={`${table}_REALTIME`} realtime />}
+		</>
 	);
 }

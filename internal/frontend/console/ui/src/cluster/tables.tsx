@@ -1,10 +1,12 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { refreshCatalog, tables } from "../catalog";
+import { isMissing } from "../connection";
 import { count, oneLine, plural, roughly } from "../format";
+import { usePoll } from "../hooks";
 import { linkTo } from "../route";
 import { Empty, Icon } from "../widgets";
-import { Ingestion } from "./ingestion";
+import { type Consumption, Ingestion } from "./ingestion";
 import { Segments } from "./segments";
 import { Statistics } from "./statistics";
 
@@ -47,12 +49,21 @@ export function TablesView({ chosen }: { chosen: string }): VNode {
 					{found.length > mostShown && <li class="more">Filter to see the other {count(found.length - mostShown)}.</li>}
 				</ul>
 			</nav>
-			<div class="page" key={name}>
-				<h1>{oneLine(name)}</h1>
-				<Ingestion table={encodeURIComponent(name)} />
-				<Statistics table={encodeURIComponent(name)} />
-				<Segments table={encodeURIComponent(name)} />
-			</div>
+			<TablePage key={name} name={name} />
 		</main>
+	);
+}
+
+function TablePage({ name }: { name: string }): VNode {
+	const table = encodeURIComponent(name);
+	const consumption = usePoll<Consumption>(`tables/${table}/consumingSegmentsInfo`, 1000, isMissing);
+	const realtime = !isMissing(consumption.refusal) && (consumption.data ?? consumption.refusal) !== undefined;
+	return (
+		<div class="page">
+			<h1>{oneLine(name)}</h1>
+			{realtime && <Ingestion {...consumption} />}
+			<Statistics table={table} />
+			<Segments table={table} realtime={realtime} />
+		</div>
 	);
 }

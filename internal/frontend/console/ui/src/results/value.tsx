@@ -28,7 +28,7 @@ export function ValueDialog({ rows, row, column, cell, onClose }: ValueProps): V
 	return (
 		<Dialog title={`${rows.columns[column]?.name}, row ${count(row + 1)}`} onClose={onClose}>
 			{failure && <Notice tone="warn">{failure}</Notice>}
-			<pre class={`value ${cell === null ? "null" : ""}`} tabIndex={0}>
+			<pre class={`value ${cell === null ? "null" : ""}`} tabIndex={0} autofocus>
 				{whole ?? textOf(cell)}
 			</pre>
 			<footer class="muted">
