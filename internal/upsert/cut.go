@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"math/bits"
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/consuming"
 	"github.com/spillway-db/spillway/internal/fault"
-	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/keyindex"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/segment"
@@ -29,12 +27,6 @@ type cut struct {
 	saved    bool              // The last of files is new.
 	moves    map[int64]*move   // By the first number of the segment.
 	next     int64             // The first number that it leaves to later rows.
-}
-
-// move is the compaction of a segment, whose live rows get new numbers in their order.
-type move struct {
-	to      int64
-	deleted vector.Bitmap // Nil until it is done.
 }
 
 func (k *keeper) Cut() (consuming.Cut, error) {
@@ -151,46 +143,6 @@ func (w *sealer) update(s *segment.Segment) (err error) {
 	return w.to.SetDeleted(s, deleted)
 }
 
-// move writes rows as a new segment, and tells the index where they went.
-func (w *sealer) move(rows format.Table, m *move) error {
-	if err := w.to.AddInOrder(w.ctx, rows); err != nil {
-		return err
-	}
-	w.to.Number(m.to)
-	mem := w.mem.Child()
-	defer mem.Close()
-	keys, first := batch{hasher: keyindex.Hasher{Seed: w.keeper.seed}, stride: w.index.Stride()}, m.to
-	renumber := func() error {
-		entries := keys.sort(mem)
-		if entries.Len() != keys.len() {
-			return fault.New(fault.Internal, "a segment of table %q has a key twice", w.to.Table.Name)
-		}
-		if err := w.index.Find(entries); err != nil { // For the comparison values, which a row need not hold.
-			return err
-		}
-		for i, row := range keys.order {
-			entries.Values(i)[0] = placeOf(first + int64(row))
-		}
-		first, keys.keys = first+int64(keys.len()), nil
-		return w.index.Put(entries)
-	}
-	most := min(int(w.to.Budget/2)/batchBytes(keys.stride), maxPending)
-	err := scan(rows, w.keeper.Spec.Keys.Primary, mem, w.to.Budget/4, func(window *window) (bool, error) {
-		b, err := window.read(nil)
-		if err != nil {
-			return false, err
-		}
-		if keys.add(b, mem); keys.len()+vector.MaxRows > most {
-			err = renumber()
-		}
-		return true, cmp.Or(err, context.Cause(w.ctx))
-	})
-	if err != nil {
-		return err
-	}
-	return renumber()
-}
-
 func (w *sealer) saveIndex() error {
 	if w.index.Unsaved() {
 		file, err := w.to.CreateFile()
@@ -240,35 +192,6 @@ func (c *cut) Committed(now *catalog.Relation) (err error) {
 	c.close()
 	k.cut = nil
 	return nil
-}
-
-// hideAgain hides in g the rows of a span that has been written: as it was, or if m is set, compacted.
-func (c *cut) hideAgain(s span, m *move, g *generation) {
-	var (
-		room   memory.Buffer[uint32]
-		before []uint32 // The deleted rows before each word of the bitmap.
-	)
-	defer room.Free(c.mem)
-	if m != nil && m.deleted == nil { // It was dropped before its turn.
-		return
-	} else if m != nil {
-		before = room.Resize(c.mem, len(m.deleted))
-		sum := 0
-		for i, word := range m.deleted {
-			before[i], sum = uint32(sum), sum+bits.OnesCount64(word)
-		}
-	}
-	for _, rows := range s.hidden {
-		for _, row := range rows {
-			number := s.first + int64(row)
-			if m != nil {
-				number = m.to + int64(row-before[row/64]) - int64(bits.OnesCount64(m.deleted[row/64]&(1<<(row%64)-1)))
-			}
-			if at := g.spans.find(number); at >= 0 {
-				g.hide(at, number)
-			}
-		}
-	}
 }
 
 func (c *cut) close() {
