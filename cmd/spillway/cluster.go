@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spillway-db/spillway/internal/config"
@@ -47,10 +49,26 @@ func (c *clusterCommand) Run(flags *engineFlags) error {
 	if err != nil {
 		return usageError{err}
 	}
+	unlock, err := lockDir(c.Dir)
+	if err != nil {
+		return fmt.Errorf("cannot use the directory %s: %w", c.Dir, err)
+	}
+	defer unlock()
 	flags.drainTime = 3 * (n.cfg.Serving.ShutdownGrace + stopMargin)
 	return flags.supervise(func(ctx context.Context) error {
 		return runChildren(ctx, children, n.log.With("node", "cluster"), n.cfg.Serving)
 	})
+}
+
+func lockDir(dir string) (unlock func(), _ error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "cluster.lock"), flock.SetPermissions(0o666))
+	if locked, err := lock.TryLock(); !locked {
+		return nil, cmp.Or(err, errors.New("it is in use by another cluster"))
+	}
+	return func() { _ = lock.Unlock() }, nil // It goes with the process in any case.
 }
 
 // children returns the controller, the servers and the broker, in those groups.

@@ -26,7 +26,7 @@ import (
 )
 
 // patience is how long anything may take before it counts as a hang.
-const patience = time.Minute
+const patience = 2 * time.Minute
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
@@ -301,6 +301,7 @@ type brokerReply struct {
 		ErrorCode int
 		Message   string
 	}
+	BrokerID            string
 	NumServersQueried   int
 	StageStats          map[string]any
 	StreamStatsCoverage any

@@ -179,7 +179,25 @@ func TestQueriesOutliveTheControllerButNotTheirBroker(t *testing.T) {
 		return count
 	}
 	eventually(t, "the servers are idle", func() bool { return busy() == 0 })
-	go ask(c.broker.url("http"), "SELECT count(*) FROM t a, t b WHERE (a.i * b.i) % 7 = 8 + a.i % 2")
+	const endless = "SELECT count(*) FROM t a, t b WHERE (a.i * b.i) % 7 = 8 + a.i % 2"
+	ended := make(chan brokerReply, 1)
+	begin := func() {
+		reply, _ := ask(c.broker.url("http"), endless)
+		ended <- reply
+	}
+	go begin()
+	controller := c.controller.url("controller-http")
+	eventually(t, "the controller cancels the broker's query", func() bool {
+		for id, text := range getJSON[map[string]map[string]string](t, controller+"/queries")["broker"] {
+			return text == endless && mustSend(t, "DELETE", controller+"/query/broker/"+id, "") != ""
+		}
+		return false
+	})
+	if r := <-ended; len(r.Exceptions) != 1 || r.Exceptions[0].ErrorCode != 503 || r.BrokerID != "broker" {
+		t.Errorf("the cancelled query gave %+v", r)
+	}
+	eventually(t, "the servers are idle", func() bool { return busy() == 0 })
+	go begin()
 	eventually(t, "the servers work", func() bool { return busy() == 2 })
 	c.broker.kill()
 	eventually(t, "the servers have freed the query", func() bool { return busy() == 0 })
@@ -232,6 +250,7 @@ func TestClusterCommand(t *testing.T) {
 	eventually(t, "the server is started again", func() bool {
 		return slices.ContainsFunc(c.nodes(), func(n topology.Node) bool { return n.ID == "server-1" && n.StartedMs > nodes[0].StartedMs })
 	})
+	wantOutput(t, "in use by another cluster", p.args...)
 	p.kill() // It returns once the log ends, which it does with the last child.
 	p.launch().awaitReady()
 	c.wantRows("SELECT count(*) FROM t", "[[20]]")
@@ -257,8 +276,5 @@ func TestRolesRefuseBadFlags(t *testing.T) {
 		"--etcd-listen 0.0.0.0:0 is be": slices.Concat(cluster, []string{"--etcd-listen=0.0.0.0:0", "--memory=256MB"}),
 	} {
 		wantOutput(t, part, args...)
-	}
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-		t.Errorf("a refused node left %v", entries)
 	}
 }

@@ -83,10 +83,12 @@ func (f *roleFlags) run(flags *engineFlags, role roles, o clusternode.Options, a
 	}
 	o.Version, o.Metadata, o.ID, o.RPC, o.Advertise = version(), f.metadata(), f.ID, f.RPC, f.Advertise
 	o.DataDir = cmp.Or(f.DataDir, "spillway-"+string(o.Role))
+	if n.child = f.Child; n.child { // The children of a parent that was killed may still be stopping.
+		o.LockWait = n.cfg.Serving.ShutdownGrace + stopMargin
+	}
 	if n.member, err = clusternode.New(o, n.cfg, n.log); err != nil {
 		return usageError{err}
 	}
-	n.child = f.Child
 	limitHeap(n.cfg, 0)
 	defer func() {
 		if err := n.member.Close(); err != nil {

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -11,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -29,6 +32,8 @@ const (
 
 var idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
 
+var errInUse = errors.New("it is in use by another process; each node needs a --data-dir of its own")
+
 type identity struct {
 	ID   string `json:"id"`
 	Salt string `json:"salt"` // Tells the directory from another of the same path, on a host of the same name.
@@ -42,22 +47,23 @@ type home struct {
 }
 
 // openHome locks a data directory, and settles the node's ID: the one given, or else the one kept there, or else a new one.
-func openHome(dir, id string, role topology.Role) (_ *home, err error) {
+func openHome(ctx context.Context, o *Options) (_ *home, err error) {
 	h := &home{}
-	if h.dir, err = filepath.Abs(dir); err != nil {
+	if h.dir, err = filepath.Abs(o.DataDir); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(h.dir, 0o777); err != nil {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(h.dir, lockFile), flock.SetPermissions(0o666))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, errors.New("it is in use by another process; each node needs a --data-dir of its own")
+	// A process that has just been killed may hold it a moment longer.
+	wait, cancel := context.WithTimeoutCause(ctx, max(o.LockWait, time.Second/2), errInUse)
+	defer cancel()
+	if locked, err := lock.TryLockContext(wait, 20*time.Millisecond); !locked {
+		return nil, cmp.Or(context.Cause(wait), err)
 	}
 	h.unlock = lock.Unlock
-	if err := h.identify(id, role); err != nil {
+	if err := h.identify(o.ID, o.Role); err != nil {
 		return nil, errors.Join(err, h.unlock())
 	}
 	return h, nil

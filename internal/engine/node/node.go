@@ -37,6 +37,8 @@ type Options struct {
 	ID, DataDir    string
 	RPC, Advertise string
 	EtcdListen     string // Used if Config says that the node embeds etcd.
+
+	LockWait time.Duration // How long an earlier process may take to leave the data directory.
 }
 
 // Node is a process's place in a cluster.
@@ -91,7 +93,7 @@ func New(o Options, cfg config.Config, log *slog.Logger) (_ *Node, err error) {
 // Join takes the node's ID in the cluster, waiting for etcd until ctx ends. Close the node even if it fails.
 func (n *Node) Join(ctx context.Context) (err error) {
 	o := &n.options
-	if n.home, err = openHome(o.DataDir, o.ID, o.Role); err != nil {
+	if n.home, err = openHome(ctx, o); err != nil {
 		return fmt.Errorf("cannot use the data directory %s: %w", o.DataDir, err)
 	}
 	n.closers, n.Log = append(n.closers, n.home.unlock), n.Log.With("node", n.home.ID)
