@@ -27,11 +27,12 @@ type head struct {
 }
 
 const (
-	maxRecent = 64
-
-	// doubtLimit is how long a commit that got no answer goes on asking what became of it.
-	doubtLimit = 10 * time.Second
+	maxRecent     = 64
+	maxUnanswered = 3 // Tries of one commit that got no answer, and did not happen.
 )
+
+// doubtLimit is how long a commit that got no answer goes on asking what became of it.
+var doubtLimit = 5 * time.Second
 
 func readHead(entry kv.Entry) (h head, _ error) {
 	if !decode(entry, &h) {
@@ -81,7 +82,7 @@ func (s *sharing) commit(p proposal) error {
 		s.proposed.Store(p.next)
 		defer s.proposed.Store(nil)
 	}
-	cause := errOvertaken
+	cause, unanswered := errOvertaken, 0
 	for start := time.Now(); time.Since(start) < contentionLimit && s.ctx.Err() == nil; {
 		last, revision, err := s.admit(p)
 		if err != nil {
@@ -102,7 +103,8 @@ func (s *sharing) commit(p proposal) error {
 				return unknownOutcome(cause)
 			case happened:
 				return nil
-			case time.Since(start) > doubtLimit:
+			}
+			if unanswered++; unanswered == maxUnanswered {
 				return cause
 			}
 		}
@@ -146,7 +148,7 @@ func (s *sharing) settle(last head, revision int64, ours head) (happened, known 
 		if now, at, _ := s.admit(proposal{began: noFiles}); at > revision {
 			return now.descendsFrom(ours)
 		}
-		if errors.Is(err, kv.ErrClosed) || time.Since(start) > doubtLimit/2 || !pause(s.ctx, retryPause) {
+		if errors.Is(err, kv.ErrClosed) || time.Since(start) > doubtLimit || !pause(s.ctx, retryPause) {
 			return false, false
 		}
 	}
