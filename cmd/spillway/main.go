@@ -43,6 +43,7 @@ type commandLine struct {
 	Controller controllerCommand `cmd:"" help:"Run a cluster's controller, which manages tables and places their segments."`
 	Broker     brokerCommand     `cmd:"" help:"Run a cluster's broker, which takes clients' queries."`
 	Server     serverCommand     `cmd:"" help:"Run a cluster's server, which keeps segments and runs parts of queries."`
+	Import     importCommand     `cmd:"" help:"Copy the database at --db into a cluster."`
 }
 
 func main() { os.Exit(run(os.Args[1:])) }

@@ -260,7 +260,7 @@ func (s *statement) drop(d *sql.Drop) error {
 	if err == nil && realtime != nil {
 		_, err = s.catalog.Drop(realtime.Name, d.View)
 	}
-	if !existed && !d.IfExists {
+	if err == nil && !existed && !d.IfExists {
 		return s.names.missing(name, d.View)
 	}
 	return fault.Locate(err, name.Pos)

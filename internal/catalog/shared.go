@@ -210,5 +210,13 @@ func (c *Catalog) Hold(ctx context.Context, segments map[string][]*segment.Segme
 		}
 		files = append(files, dir.DeepFiles(some)...)
 	}
-	return c.shared.deep.Hold(ctx, files)
+	var unreadable []string // These list no segments, perhaps because the deep store is out of reach: a bad time to drop copies.
+	c.mu.Lock()
+	for _, r := range c.shared.stored {
+		if r.table != nil && r.damage != nil {
+			unreadable = append(unreadable, r.id)
+		}
+	}
+	c.mu.Unlock()
+	return c.shared.deep.Hold(ctx, files, unreadable...)
 }

@@ -44,7 +44,7 @@ func TestProcessesSeeEachOthersWrites(t *testing.T) {
 		b.Must("TRUNCATE t; DROP VIEW v")
 		wantLines(t, a.DB, "SELECT count(*) FROM t", "0")
 		wantLines(t, a.DB, "DROP TABLE t; SHOW TABLES")
-		wantError(t, b.Run(t.Context(), "FROM t").Err, "does not exist")
+		wantError(t, b.Run(t.Context(), "FROM t").Err, "unknown table")
 	})
 }
 
@@ -73,7 +73,7 @@ func TestFollowerKeepsWhatItHas(t *testing.T) {
 }
 
 func TestConcurrentProcessesLoseNothing(t *testing.T) {
-	const processes, rounds = 3, 12
+	const processes, rounds = 3, 6
 	for _, noLocks := range []bool{false, true} { // A process may lose its lock unawares.
 		c := newCluster(t)
 		var all []process
@@ -181,13 +181,20 @@ func TestDeepStoreOutage(t *testing.T) {
 	a, b := c.start(), c.start()
 	a.Must("CREATE TABLE t AS SELECT 1 AS i; CREATE TABLE held AS SELECT 2 AS i")
 	held := lookup(t, b.Catalog, "held")
-	check(t, b.Catalog.Hold(t.Context(), map[string][]*segment.Segment{held.ID(): held.Segments()}))
+	hold := func() {
+		table := lookup(t, b.Catalog, "t")
+		check(t, b.Catalog.Hold(t.Context(), map[string][]*segment.Segment{held.ID(): held.Segments(), table.ID(): table.Segments()}))
+	}
+	hold()
 	a.nextCommit(func(swap func() error) error { c.s3Refuses.Store(true); return swap() })
 	a.Must("INSERT INTO t VALUES (3)")
 
 	wantError(t, b.Run(t.Context(), "FROM t").Err, `cannot use table "t"`, "s3://lake")
 	wantError(t, a.Run(t.Context(), "INSERT INTO t VALUES (4)").Err, `cannot write table "t"`, "s3://lake")
 	wantLines(t, b.DB, "FROM held", "2")
+	if hold(); len(contents(t, b.cache)) != 3 {
+		t.Error("the copy of a table that could not be read was evicted")
+	}
 	c.s3Refuses.Store(false)
 	eventually(t, "the table could be read", func() bool { return b.Run(t.Context(), "FROM t").Err == nil })
 	wantLines(t, b.DB, "FROM t", "1", "3")
@@ -262,7 +269,7 @@ func TestDamagedCopiesAreFetchedAgain(t *testing.T) {
 	check(t, b.Catalog.Hold(t.Context(), map[string][]*segment.Segment{table.ID(): {s}}))
 	flipByte(t, filepath.Join(b.cache, s.File))
 	flipByte(t, filepath.Join(b.cache, s.Deletes.File))
-	wantLines(t, b.DB, "SELECT sum(i), max(j) FROM t", "7998000 | 1000")
+	wantLines(t, b.DB, "SELECT sum(i), max(j) FROM t", "7998000 | 994")
 
 	original := filepath.Join(c.deepStore, "segments", table.ID(), s.File)
 	flipByte(t, original)

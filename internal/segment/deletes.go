@@ -12,23 +12,24 @@ import (
 // rowBits is the low part of a row's ID, its place in its segment. The rest is the segment's place in the Table.
 const rowBits = 32
 
+const deleteBitmap = "delete bitmap"
+
 // readDeletes returns a bit for each row of s, set if it is deleted.
 func readDeletes(dir *Dir, s *Segment, into *memory.Buffer[uint64], mem *memory.Account) (vector.Bitmap, error) {
 	words := into.Resize(mem, vector.BitmapWords(int(s.Rows)))
 	if clear(words); s.Deletes.Version == 0 {
 		return words, nil
 	}
-	const what = "delete bitmap"
-	content, err := dir.readSealed(what, s.Deletes.File)
+	content, err := dir.readSealed(deleteBitmap, s.Deletes.File)
 	if err != nil {
 		return nil, err
 	}
 	rows := roaring.New()
 	if _, err := rows.FromBuffer(content); err != nil {
-		return nil, damaged(what, dir.where(s.Deletes.File), err)
+		return nil, damaged(deleteBitmap, dir.where(s.Deletes.File), err)
 	}
 	if rows.IsEmpty() || int64(rows.GetCardinality()) != s.Deletes.Rows || int64(rows.Maximum()) >= s.Rows {
-		return nil, damaged(what, dir.where(s.Deletes.File), "it does not fit its segment")
+		return nil, damaged(deleteBitmap, dir.where(s.Deletes.File), "it does not fit its segment")
 	}
 	var some [512]uint32
 	for each := rows.ManyIterator(); ; {

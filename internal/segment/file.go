@@ -137,7 +137,7 @@ func (c *Change) CopySegment(from *Dir, s *Segment) error {
 		return err
 	}
 	if s.Deletes.Version > 0 {
-		if _, err := from.readSealed("delete bitmap", s.Deletes.File); err != nil {
+		if _, err := from.readSealed(deleteBitmap, s.Deletes.File); err != nil {
 			return err
 		}
 	}

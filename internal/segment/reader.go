@@ -98,12 +98,24 @@ func (r *reader) open(index int) (err error) {
 			})
 		}
 	}
-	if r.deleted, err = r.Deleted(index, &r.bitmap, r.mem); err != nil {
+	if err := r.readDeleted(index); err != nil {
 		return err
 	}
 	if r.file, err = parquet.OpenGroups(s.File, func() (string, error) { return r.locate(s) }, spec, r.mem, r.budget); err == nil {
 		r.index = index
 	}
+	return err
+}
+
+func (r *reader) readDeleted(index int) (err error) {
+	if s := r.segments[index]; s.Deletes.Version > 0 {
+		_, release, err := r.dir.use(deleteBitmap, s.files()[1], r.block) // So that any wait for it is one that can be cancelled.
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	r.deleted, err = r.Deleted(index, &r.bitmap, r.mem)
 	return err
 }
 

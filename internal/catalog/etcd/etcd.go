@@ -57,7 +57,7 @@ func Dial(cfg Config) (kv.Store, error) {
 		Endpoints: cfg.Endpoints, TLS: cfg.TLS, Logger: zap.NewNop(),
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: defaultTimeout,
 		DialOptions: []grpc.DialOption{
-			grpc.WithNoProxy(), grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(4 * window),
+			grpc.WithChainUnaryInterceptor(noteCause), grpc.WithNoProxy(), grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(4 * window),
 			grpc.WithConnectParams(grpc.ConnectParams{
 				Backoff:           backoff.Config{BaseDelay: retryPause / 4, Multiplier: 1.5, Jitter: 0.1, MaxDelay: retryPause},
 				MinConnectTimeout: defaultTimeout,
@@ -70,11 +70,25 @@ func Dial(cfg Config) (kv.Store, error) {
 	return kv.Within(&store{client, where, cmp.Or(cfg.Timeout, defaultTimeout)}, cfg.Prefix), nil
 }
 
+type causeKey struct{}
+
+// noteCause keeps why a request could not be sent, such as a refused certificate. The client reports only that its time ran out.
+func noteCause(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	err := invoke(ctx, method, request, reply, conn, opts...)
+	if cause, ok := ctx.Value(causeKey{}).(*string); ok && err != nil {
+		if _, why, ok := strings.Cut(status.Convert(err).Message(), "balancer error: "); ok {
+			*cause = " (" + why + ")"
+		}
+	}
+	return err
+}
+
 // call runs one request within the time-out, and words its error.
 func call[T any](ctx context.Context, s *store, request func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	response, err := request(ctx)
+	var cause string
+	response, err := request(context.WithValue(ctx, causeKey{}, &cause))
 	code := status.Code(err)
 	if refusal, ok := errors.AsType[rpctypes.EtcdError](err); ok {
 		code = refusal.Code()
@@ -90,7 +104,7 @@ func call[T any](ctx context.Context, s *store, request func(context.Context) (T
 	case errors.Is(ctx.Err(), context.Canceled):
 		err = context.Cause(ctx)
 	case ctx.Err() != nil, code == codes.DeadlineExceeded:
-		err = fmt.Errorf("%w: %s did not answer in time", kv.ErrUnreachable, s.where)
+		err = fmt.Errorf("%w: %s did not answer in time%s", kv.ErrUnreachable, s.where, cause)
 	case code == codes.Unavailable:
 		err = fmt.Errorf("%w: %s: %w", kv.ErrUnreachable, s.where, err)
 	default:

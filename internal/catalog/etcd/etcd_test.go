@@ -134,6 +134,14 @@ func TestMutualTLS(t *testing.T) {
 	roots := x509.NewCertPool()
 	roots.AddCert(own.Leaf)
 	at := []string{server.Addr()}
+	distrustful := dial(t, etcd.Config{Endpoints: at, Timeout: 100 * time.Millisecond, TLS: &tls.Config{RootCAs: x509.NewCertPool()}})
+	for deadline := time.Now().Add(time.Minute); ; {
+		if _, err := distrustful.List(""); err != nil && strings.Contains(err.Error(), "unknown authority") {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatalf("the error does not say that the certificate was refused: %v", err)
+		}
+	}
 	kvtest.Swap(t, dial(t, etcd.Config{Endpoints: at, Timeout: time.Minute, TLS: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{own}}}), nil, kv.Op{Key: "k", Value: []byte("1")})
 	for name, config := range map[string]*tls.Config{"plain text": nil, "no certificate": {RootCAs: roots}, "another authority": {RootCAs: roots, Certificates: []tls.Certificate{stranger}}} {
 		if _, err := dial(t, etcd.Config{Endpoints: at, Timeout: 300 * time.Millisecond, TLS: config}).List(""); err == nil {

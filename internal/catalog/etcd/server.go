@@ -15,6 +15,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
 
 	"github.com/spillway-db/spillway/internal/catalog/kv"
@@ -89,7 +90,8 @@ func (s *Server) start(cfg ServerConfig) (err error) {
 func (cfg ServerConfig) settings() (*embed.Config, error) {
 	e := embed.NewConfig()
 	e.Dir, e.EnableGRPCGateway = filepath.Join(cfg.Dir, "data"), false
-	e.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+	// It logs only what it ends the process for.
+	e.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig()), os.Stderr, zap.PanicLevel)))
 	e.ListenPeerUrls, e.ListenClientUrls = nil, nil
 	e.TickMs, e.ElectionMs = 20, 100 // A lone member need not wait to hear from others.
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -45,6 +46,7 @@ type cache struct {
 
 type localCopy struct {
 	name  string
+	table string // Empty until it is held.
 	bytes int64
 	good  stamp  // As it was when last found true. Zero if it must be checked.
 	fetch *fetch // In progress.
@@ -175,12 +177,12 @@ func (c *cache) Forget(name string) {
 	c.evict(name)
 }
 
-// Hold makes files the ones whose copies are kept. It evicts the others, and then
-// fetches what is missing. A file that it cannot get does not stop the rest.
-func (s *Store) Hold(ctx context.Context, files []File) error {
+// Hold makes files the ones whose copies are kept. It evicts the others, but for those that
+// may be of the unknown tables, and then fetches what is missing. A file that it cannot get does not stop the rest.
+func (s *Store) Hold(ctx context.Context, files []File, unknown ...string) error {
 	var fetches errgroup.Group
 	fetches.SetLimit(maxPrefetches)
-	for _, f := range s.hold(files) {
+	for _, f := range s.hold(files, unknown) {
 		if ctx.Err() != nil {
 			break
 		}
@@ -195,18 +197,20 @@ func (s *Store) Hold(ctx context.Context, files []File) error {
 	return cmp.Or(fetches.Wait(), context.Cause(ctx))
 }
 
-func (c *cache) hold(files []File) (missing []File) {
+func (c *cache) hold(files []File, unknown []string) (missing []File) {
 	wanted := make(map[string]bool, len(files))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range files {
 		e := c.entry(f.Name)
-		if e.held, e.unwanted, wanted[f.Name] = true, false, true; e.good == (stamp{}) {
+		wanted[f.Name] = true
+		if e.table, e.held, e.unwanted = f.Table, true, false; e.good == (stamp{}) {
 			missing = append(missing, f)
 		}
 	}
 	for name, e := range c.copies {
-		if !wanted[name] && (e.held || time.Since(e.lastUse) > recentUse) {
+		doubtful := slices.Contains(unknown, e.table) || e.table == "" && len(unknown) > 0
+		if !wanted[name] && !doubtful && (e.held || time.Since(e.lastUse) > recentUse) {
 			c.evict(name)
 		}
 	}

@@ -47,6 +47,7 @@ func newConfig(t *testing.T) Config {
 func open(t *testing.T, cfg Config) (*Store, *counted) {
 	s := must(Open(cfg))
 	t.Cleanup(func() { s.Close() })
+	must(0, s.SetOwner(t.Context(), "cluster"))
 	c := &counted{remote: s.remote}
 	s.remote = c
 	return s, c
@@ -149,5 +150,14 @@ func TestRestartChecksTheCopiesThatItFinds(t *testing.T) {
 	must(0, s.Hold(t.Context(), files[:2]))
 	if wantCopies(t, s, "a", "b", "notes"); remote.opens.Load() != 1 || !s.isTrue(files[1]) {
 		t.Errorf("there were %d fetches", remote.opens.Load())
+	}
+}
+
+func TestVanishedDirectoryTakesNoFile(t *testing.T) {
+	cfg := newConfig(t)
+	s, _ := open(t, cfg)
+	must(0, os.RemoveAll(cfg.Location))
+	if err := s.Put(t.Context(), File{Table: "t", Name: "a"}, strings.NewReader("a")); err == nil || !strings.Contains(err.Error(), "not mounted") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -3,6 +3,7 @@ package deep
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -58,6 +59,9 @@ func (d directory) join(path string) string {
 func (d directory) put(_ context.Context, name string, content io.ReadSeeker) error {
 	file, err := d.create(name)
 	for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 8; tries++ { // A folder goes with its last file, at any moment.
+		if _, missing := os.Stat(d.join(ownerFile)); missing != nil && name != ownerFile { // No other process would find the file.
+			return fmt.Errorf("the deep store is no longer there, or not mounted: %w", missing)
+		}
 		if err = os.MkdirAll(filepath.Dir(d.join(name)), 0o777); err == nil {
 			file, err = d.create(name)
 		}
