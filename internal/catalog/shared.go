@@ -121,24 +121,13 @@ func (s *sharing) open(ctx context.Context) error {
 }
 
 // join makes sure that the store and the deep store belong together. With any others, collecting garbage would destroy tables.
+// The head is made first, then the deep store is given its owner, and then an empty commit binds the two.
 func (s *sharing) join(ctx context.Context) error {
 	records := s.catalog.durable.records
 	for {
-		// The head is made before the owner is set, and the owner before any commit.
-		owner, err := s.deep.Owner(ctx)
-		if err != nil {
-			return err
-		}
 		entry, err := records.Get(ctx, headKey)
 		if err != nil {
 			return err
-		}
-		if entry.Revision == 0 && owner == "" {
-			first := head{Format: FormatVersion, Cluster: segment.NewID()}
-			if _, err := records.Swap(first.op(0)); err != nil && !errors.Is(err, kv.ErrConflict) {
-				return err
-			}
-			continue
 		}
 		var h head
 		if entry.Revision != 0 {
@@ -146,20 +135,28 @@ func (s *sharing) join(ctx context.Context) error {
 				return err
 			}
 		}
-		if owner == "" && h.Commits == 0 {
-			return s.deep.SetOwner(ctx, h.Cluster)
-		} else if owner == "" {
-			if owner, err = s.deep.Owner(ctx); err != nil {
-				return err
+		owner, err := s.deep.Owner(ctx)
+		switch {
+		case err != nil:
+			return err
+		case owner == h.Cluster && h.Commits > 0:
+			return nil
+		case owner == "" && h.Commits > 0:
+			return fmt.Errorf("%s is not the deep store with which it was created; every process needs the same one", s.deep.Location())
+		case owner == "" && entry.Revision == 0:
+			_, err = records.Swap(head{Format: FormatVersion, Cluster: segment.NewID()}.op(0))
+		case owner == "" || owner == h.Cluster:
+			if err = s.deep.SetOwner(ctx, h.Cluster); err == nil {
+				_, err = records.Swap(h.next().op(entry.Revision))
+			}
+		default:
+			if _, err = records.Swap(kv.Op{Key: headKey, Revision: entry.Revision}); err == nil { // Unless another process has just made both.
+				return fmt.Errorf("the deep store %s belongs to another cluster, or to an etcd whose data has been lost; a new cluster needs an unused one", s.deep.Location())
 			}
 		}
-		switch owner {
-		case h.Cluster:
-			return nil
-		case "":
-			return fmt.Errorf("%s is not the deep store with which it was created; every process needs the same one", s.deep.Location())
+		if err != nil && !errors.Is(err, kv.ErrConflict) {
+			return err
 		}
-		return fmt.Errorf("the deep store %s belongs to another cluster, or to an etcd whose data has been lost; a new cluster needs an unused one", s.deep.Location())
 	}
 }
 

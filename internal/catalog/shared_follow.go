@@ -124,8 +124,10 @@ func (s *sharing) noteReach(err error) error {
 // stayInTouch keeps the process known to the collector, and finds out when an outage begins and ends.
 func (s *sharing) stayInTouch() {
 	for s.ctx.Err() == nil {
-		if s.down.Load() || s.announce() != nil {
+		if start := time.Now(); s.down.Load() || s.announce() != nil {
 			_ = s.catchUp() // It notes how that went.
+		} else if time.Since(start) > probeLimit { // Others may have taken that for an outage.
+			s.recovered.Store(new(time.Now()))
 		}
 		wait := beat
 		if s.down.Load() {

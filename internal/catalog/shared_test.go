@@ -223,7 +223,7 @@ func TestStoresMustBelongTogether(t *testing.T) {
 	for want, cfg := range map[string]catalog.Shared{
 		"whose data has been lost":     {Store: kv.NewMemory(), DeepStore: c.deepStore},
 		"belongs to another cluster":   {Store: other.store, DeepStore: c.deepStore},
-		"every process needs the same": {Store: c.store, DeepStore: t.TempDir()},
+		"every process needs the same": {Store: other.store, DeepStore: t.TempDir()},
 		"neither a directory nor s3":   {Store: c.store, DeepStore: "gs://bucket"},
 	} {
 		cfg.CacheDir = t.TempDir()
@@ -233,6 +233,21 @@ func TestStoresMustBelongTogether(t *testing.T) {
 	if after := contents(t, c.deepStore); fmt.Sprint(after) != fmt.Sprint(before) {
 		t.Error("the deep store was changed")
 	}
+}
+
+func TestProcessesMayStartAtOnce(t *testing.T) {
+	c := newCluster(t)
+	var starting sync.WaitGroup
+	for range 8 {
+		starting.Go(func() {
+			if opened, err := catalog.OpenShared(t.Context(), c.config(c.store, t.TempDir())); err != nil {
+				t.Error(err)
+			} else {
+				opened.Close()
+			}
+		})
+	}
+	starting.Wait()
 }
 
 func TestSharedSegmentsAreSmall(t *testing.T) {
