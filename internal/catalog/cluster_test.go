@@ -131,7 +131,9 @@ func (c *cluster) start() process { return c.startWith(&link{Store: c.store}, c.
 
 func (c *cluster) startWith(l *link, cache string) process {
 	open := func() (*catalog.Catalog, error) { return catalog.OpenShared(c.t.Context(), c.config(l, cache)) }
-	return process{sqltest.Start(c.t, sqltest.Setup{Hooks: engine.Hooks{OpenCatalog: open}}), l, cache}
+	// The collector of statistics starts late, and would count as the leak of an engine that was started meanwhile.
+	settings := map[string]string{"pinot.broker.stats.enabled": "false"}
+	return process{sqltest.Start(c.t, sqltest.Setup{Settings: settings, Hooks: engine.Hooks{OpenCatalog: open}}), l, cache}
 }
 
 // files returns the names of the files in the deep store, sorted.
