@@ -12,8 +12,9 @@ import (
 
 func TestListenersHearOfEachVersion(t *testing.T) {
 	defer slog.SetLogLoggerLevel(slog.SetLogLoggerLevel(slog.LevelError + 1))
-	alone, c := sqltest.Start(t, sqltest.Roomy), newCluster(t)
-	for _, pair := range [][2]*sqltest.DB{{alone, alone}, {c.start().DB, c.start().DB}} {
+	c := newCluster(t)
+	a, b, alone := c.start(), c.start(), sqltest.Start(t, sqltest.Roomy)
+	for _, pair := range [][2]*sqltest.DB{{alone, alone}, {a.DB, b.DB}} {
 		writer, listening := pair[0], pair[1].Catalog
 		writer.Must("CREATE TABLE t AS SELECT 1 AS i")
 		describe := func(r *catalog.Relation) string {
