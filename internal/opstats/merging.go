@@ -16,7 +16,7 @@ func (k Key) Merging() Merging {
 	case MaxRowsInJoin, MaxRowsInWindow:
 		return Greatest
 	case Stage, PlanNode, Parallelism, FanOut, FanIn, Streamed, Responded, MergeFailed,
-		ServersQueried, ServersResponded, SegmentsQueried, SegmentsPruned:
+		ServersQueried, ServersResponded, SegmentsQueried, SegmentsPruned, TableRows:
 		return Unmerged
 	}
 	return Summed

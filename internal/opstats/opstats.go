@@ -49,6 +49,7 @@ const (
 	ServersResponded
 	SegmentsQueried
 	SegmentsPruned // By the broker.
+	TableRows      // All that a scan's stored table has.
 	NumKeys
 )
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spillway-db/spillway/internal/exec/stream"
 	"github.com/spillway-db/spillway/internal/expr"
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/runs"
@@ -101,6 +102,9 @@ func (b *builder) scan(n *plan.Scan, need needs) flow {
 	out.node = &scan.Scan{
 		Table: n.Table, Fields: n.Fields, Read: n.Read, Filters: n.Filters, Dynamic: b.dynamic[n],
 		Output: places(out.columns, n.Read), Stats: out.stats,
+	}
+	if _, stored := n.Table.(format.Spread); stored {
+		out.stats.Set(opstats.TableRows, n.Table.Rows())
 	}
 	b.noteWidth(flow{columns: n.Read})
 	return out

@@ -56,7 +56,7 @@ func pinotType(t types.Type) string {
 // absentCounters are fields that Pinot's clients expect, of things that Spillway does not do or count.
 const absentCounters = `,"numGroupsWarningLimitReached":false,"groupsTrimmed":false,"mseLiteLeafStageLimitReached":false` +
 	`,"pools":[],"rlsFiltersApplied":false,"brokerReduceTimeMs":0` +
-	`,"totalDocs":0,"numEntriesScannedInFilter":0,"numEntriesScannedPostFilter":0` +
+	`,"numEntriesScannedInFilter":0,"numEntriesScannedPostFilter":0` +
 	`,"numSegmentsProcessed":0,"numSegmentsMatched":0` +
 	`,"numConsumingSegmentsMatched":0` +
 	`,"numSegmentsPrunedInvalid":0,"numSegmentsPrunedByLimit":0,"traceInfo":{}`
@@ -109,6 +109,7 @@ func (p *Printer) appendOutcome() {
 		}
 	}
 	p.number("maxRowsInOperator", greatest(r.Stats, opstats.EmittedRows))
+	p.number("totalDocs", r.Stats.Total(opstats.TableRows))
 	p.number("numDocsScanned", r.Stats.Total(opstats.ScannedRows))
 	p.number("numSegmentsPrunedByServer", r.Stats.Total(opstats.PrunedBlocks)) // A row group is what is pruned.
 	p.number("numSegmentsPrunedByValue", r.Stats.Total(opstats.PrunedBlocks))

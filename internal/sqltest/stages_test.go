@@ -52,8 +52,8 @@ type stagedResponse struct {
 	StageStats          *statsNode
 	StreamStatsCoverage []*stageCoverage
 
-	NumServersQueried, NumServersResponded        int
-	NumSegmentsQueried, NumSegmentsPrunedByBroker int
+	NumServersQueried, NumServersResponded                   int
+	NumSegmentsQueried, NumSegmentsPrunedByBroker, TotalDocs int
 }
 
 func (db *DB) staged(ctx context.Context, script string) (r stagedResponse) {
@@ -161,8 +161,8 @@ func TestUnionOfThreeKeepsItsShape(t *testing.T) {
 	if !slices.Equal(rows, []int{10, 20, 30}) || len(ids) != 3 || ids[0] != unions[0].PlanNodeIDs[0]+1 || !slices.IsSorted(ids) {
 		t.Errorf("the branches have the rows %v and the IDs %v", rows, ids)
 	}
-	if r.NumSegmentsQueried != 5 || r.NumSegmentsPrunedByBroker != 4 {
-		t.Errorf("%d segments were queried and %d pruned", r.NumSegmentsQueried, r.NumSegmentsPrunedByBroker)
+	if r.NumSegmentsQueried != 5 || r.NumSegmentsPrunedByBroker != 4 || r.TotalDocs != 3*900 {
+		t.Errorf("%d segments were queried and %d pruned, of %d rows", r.NumSegmentsQueried, r.NumSegmentsPrunedByBroker, r.TotalDocs)
 	}
 }
 
