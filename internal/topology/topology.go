@@ -242,6 +242,8 @@ func (c *Cluster) apply(u kv.Update) {
 		} else if key == leaderKey {
 			c.leader = stored[leaderRecord]{}
 			c.wake()
+		} else {
+			continue
 		}
 		changed = true
 	}
@@ -250,7 +252,7 @@ func (c *Cluster) apply(u kv.Update) {
 	}
 }
 
-// put reports whether an entry changes more than a node's usage.
+// put reports whether an entry changes the members, the leader or a placement.
 func (c *Cluster) put(entry kv.Entry) bool {
 	if id, ok := strings.CutPrefix(entry.Key, nodePrefix); ok {
 		old, now := c.nodes[id], decode[nodeRecord](entry).record
@@ -262,6 +264,8 @@ func (c *Cluster) put(entry kv.Entry) bool {
 		c.placements[table] = decode[Placement](entry)
 	} else if entry.Key == leaderKey {
 		c.leader = decode[leaderRecord](entry)
+	} else {
+		return false
 	}
 	return true
 }

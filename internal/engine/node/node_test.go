@@ -19,7 +19,9 @@ func TestADataDirectoryKeepsItsID(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer h.unlock()
+		if err := h.unlock(); err != nil {
+			t.Fatal(err)
+		}
 		return h.ID, h.name()
 	}
 	dir, other := t.TempDir(), t.TempDir()
