@@ -7,6 +7,7 @@
 package auth
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/base64"
@@ -71,6 +72,14 @@ func (u *User) Check(action Action, table string) error {
 		return fault.New(fault.Denied, "permission denied: user %q lacks the %s permission", u.name, action)
 	case table != "" && !u.Sees(table):
 		return fault.New(fault.Denied, "permission denied: user %q may not use table %.200q", u.name, table)
+	}
+	return nil
+}
+
+// CheckAs is Check for a table that was asked for by another of its names. A refusal does not tell that it exists.
+func (u *User) CheckAs(action Action, table, given string) error {
+	if err := u.Check(action, table); err != nil {
+		return cmp.Or(u.Check(action, given), err)
 	}
 	return nil
 }

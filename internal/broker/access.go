@@ -45,7 +45,8 @@ func (s *statement) authorize(parsed sql.Statement) error {
 		return fault.New(fault.Denied, "permission denied: this request may only read; send statements that change anything by POST")
 	}
 	on := func(action auth.Action, name []sql.Ident) error {
-		return user.Check(action, s.names.snapshot.RawNameOf(name[len(name)-1].Name))
+		given := name[len(name)-1].Name
+		return user.CheckAs(action, s.names.snapshot.RawNameOf(given), given)
 	}
 	create := func(name []sql.Ident, replace bool) error {
 		if replace {

@@ -20,7 +20,7 @@ func (s *statement) target(parts []sql.Ident) (*catalog.Relation, *segment.Table
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := s.session.User.Check(auth.Read, s.names.snapshot.RawNameOf(name.Name)); err != nil { // EXPLAIN comes here without leave to change it.
+	if err := s.session.User.CheckAs(auth.Read, s.names.snapshot.RawNameOf(name.Name), name.Name); err != nil { // EXPLAIN comes here without leave to change it.
 		return nil, nil, fault.Locate(err, name.Pos)
 	}
 	table, _ := s.names.sides(name.Name)

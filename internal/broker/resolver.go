@@ -50,10 +50,11 @@ func (r *resolver) Lookup(name string) (bind.Relation, bool) {
 	if stored, ok := strings.CutPrefix(name, oneSide); ok {
 		found, _ = r.snapshot.Lookup(stored)
 	}
+	given := name
 	if found != nil {
 		name = found.RawName()
 	}
-	if r.hidden = r.user.Check(auth.Read, name); found == nil || r.hidden != nil {
+	if r.hidden = r.user.CheckAs(auth.Read, name, given); found == nil || r.hidden != nil {
 		table := r.information(name)
 		return bind.Relation{Name: name, Table: table}, table != nil
 	}

@@ -80,7 +80,7 @@ func (c *Controller) tables(user *auth.User, action auth.Action, name string) ([
 	if len(found) > 0 {
 		raw = found[0].RawName()
 	}
-	if err := user.Check(action, raw); err != nil {
+	if err := user.CheckAs(action, raw, name); err != nil {
 		return nil, err
 	}
 	if len(found) > 0 {

@@ -12,7 +12,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/spillway-db/spillway/internal/auth"
+	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/consuming"
+	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/session"
 	"github.com/spillway-db/spillway/internal/sqltest"
 )
 
@@ -117,8 +121,8 @@ func (r *rig) createHybrid(dataType, format, frequency string) {
 	segments := object{"segmentsConfig": object{"timeColumnName": "time", "segmentPushFrequency": frequency}}
 	r.create(fmt.Sprintf(hybridSchema, dataType, format), r.config(nil, nil, segments))
 	segments["tableName"], segments["tableType"] = "t", "OFFLINE"
-	config, _ := json.Marshal(segments)
-	r.call("POST /tables", string(config))
+	offline, _ := json.Marshal(segments)
+	r.call("POST /tables", string(offline))
 }
 
 func TestHybridSplitsEveryFormat(t *testing.T) {
@@ -204,4 +208,23 @@ func TestHybridNames(t *testing.T) {
 	contains(t, fmt.Sprint(r.ask("FROM t_OFFLINE").Exceptions), "unknown table")
 	r.query("DROP TABLE t")
 	contains(t, r.call("GET /tables", ""), `"tables":[]`)
+}
+
+func TestPermissionsKnowBothSidesByTheRawName(t *testing.T) {
+	r := newRig(t, 1)
+	r.createHybrid("INT", "1:DAYS:EPOCH", "DAILY")
+	users, _, err := auth.Load(config.Serving{BrokerAccess: map[string]string{
+		"principals": "only,never", "principals.only.password": "p", "principals.only.tables": "t",
+		"principals.never.password": "p", "principals.never.excludeTables": "t",
+	}})
+	check(t, err)
+	for _, sql := range []string{"FROM t", "FROM t_OFFLINE", "FROM T_realtime", "INSERT INTO t_OFFLINE VALUES ('o', 1)", "DROP TABLE t_REALTIME"} {
+		for _, name := range []string{"never", "only"} {
+			user, _ := users.Secret(name)
+			result := r.engine.Execute(t.Context(), session.Remote("http", user), sql)
+			if result.Close(); (name == "never") != (fault.CodeOf(result.Err()) == fault.Denied) || name == "only" && result.Err() != nil {
+				t.Errorf("%s, as %s: %v", sql, name, result.Err())
+			}
+		}
+	}
 }

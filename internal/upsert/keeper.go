@@ -26,6 +26,7 @@ import (
 
 // The parts of a keeper's budget.
 const (
+	fixedBytes   = 640 << 10 // Open pages, their readers, and the index's buffers.
 	pendingShare = 2
 	hiddenShare  = 6 // For each of two consuming segments.
 	movesShare   = 8
@@ -72,7 +73,7 @@ func Open(site consuming.Site) (consuming.Keeper, error) {
 		}
 	}
 	k := &keeper{Site: site, fields: site.Table.Fields(), seed: committed.Seed}
-	k.pending = newPending(site.Spec.Keys, k.fields, k.seed, site.Mem, site.Budget/pendingShare)
+	k.pending = newPending(site.Spec.Keys, k.fields, k.seed, site.Mem, (site.Budget-fixedBytes)/pendingShare)
 	for _, file := range stored.Files {
 		if err := k.openRun(site.Table, file); err != nil {
 			keyindex.CloseAll(k.runs)

@@ -48,7 +48,7 @@ func newOwner(t testing.TB, fields []types.Field, keys *consuming.Keys, budget i
 	var err error
 	o.tables, err = catalog.Open("", func() (string, error) { return t.TempDir(), nil })
 	check(t, err)
-	o.gov = memory.NewGovernor(memory.Config{Pool: 4*budget + 8<<20})
+	o.gov = memory.NewGovernor(memory.Config{Pool: 2*budget + 2<<20})
 	store := scratch.Open(scratch.Config{Root: t.TempDir(), QueryBytes: 1 << 32, ProcessBytes: 1 << 32})
 	grant, err := o.gov.Admit(t.Context(), memory.Request{Scratch: store.NewBudget(scratch.NoLimit)})
 	check(t, err)
@@ -231,7 +231,7 @@ func TestKeeperAgreesWithAModel(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			o := newOwner(t, fieldsOf(types.String, types.Long, types.Long, types.String, types.Boolean), keys, 1<<20)
+			o := newOwner(t, fieldsOf(types.String, types.Long, types.Long, types.String, types.Boolean), keys, 3<<19)
 			random, now, cut, committed := rand.New(rand.NewPCG(3, 4)), model{}, model{}, model{}
 			verify, clock := func() {}, 0
 			add := func() {

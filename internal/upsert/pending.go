@@ -37,7 +37,7 @@ func newPending(keys *consuming.Keys, fields []types.Field, seed uint64, mem *me
 		budget, each = budget/3, each+chainBytes
 		p.maxBytes = budget
 	}
-	p.most = min(int(budget)/each, maxPending)
+	p.most = min(int(budget)/each, maxPending) // One batch is taken, whatever this is.
 	return p
 }
 
