@@ -70,7 +70,11 @@ func (r *resolver) listTables(relation *catalog.Relation, add func(...any)) {
 	if stored, err := relation.Open(); err == nil && realtime == nil {
 		rows, segments = stored.Rows(), int64(stored.Segments())
 	}
-	add(kind, "YES", orNull(strings.Join(sorted, ", ")), orNull(strings.Join(filtered, ", ")), rows, segments)
+	insertable := "YES"
+	if relation.IsRealtime() {
+		insertable = "NO"
+	}
+	add(kind, insertable, orNull(strings.Join(sorted, ", ")), orNull(strings.Join(filtered, ", ")), rows, segments)
 }
 
 func listViews(relation *catalog.Relation, add func(...any)) {
