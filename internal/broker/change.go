@@ -113,7 +113,7 @@ func (s *statement) changedRows(u *sql.Update, table *catalog.Relation, stored *
 	for slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, id) }) {
 		id += "$"
 	}
-	s.names.changed = bind.Relation{Name: table.Name, Table: stored.WithRowIDs(id)}
+	s.names.changed = bind.Relation{Name: table.Name, Table: stored.WithRowIDs(id), Stats: s.names.stats.Of(table)}
 	alias := sql.Ident{Name: cmp.Or(u.Alias.Name, table.Name), Quoted: true, Pos: u.Pos()}
 	own := func(column string) sql.SelectItem {
 		ref := &sql.ColumnRef{At: u.At, Parts: []sql.Ident{alias, {Name: column, Quoted: true, Pos: u.Pos()}}}

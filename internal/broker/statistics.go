@@ -68,8 +68,10 @@ func (s *statement) showStats(show *sql.ShowStats) error {
 	add("bytes", report.Bytes.Value, report.Bytes.Confidence)
 	add("first_time", instant(report.Time.Value.First), report.Time.Confidence)
 	add("last_time", instant(report.Time.Value.Last), report.Time.Confidence)
-	if report.Boundary != nil {
-		add("time_boundary", instant(report.Boundary.Millis), tablestats.Estimated)
+	if b := report.Boundary; b != nil && b.Pinned {
+		add("time_boundary", instant(b.Millis), tablestats.Exact)
+	} else if b != nil {
+		add("time_boundary", instant(b.Millis), tablestats.Estimated)
 	}
 	for _, c := range report.Columns {
 		column = c.Name
