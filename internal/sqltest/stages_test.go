@@ -504,3 +504,14 @@ func TestJoinKeysReachScansInEarlierStages(t *testing.T) {
 		}
 	}
 }
+
+func TestPartialGroupsThatLeaveEarlyAreMerged(t *testing.T) {
+	db := new(cluster).open(t, nil)
+	db.Must("CREATE TABLE big AS SELECT i // 5 % 40000 AS k, i % 5 AS v FROM range(400000) r(i); SET queryMemoryLimit = '10MB'")
+	r := db.staged(patience(t), "SELECT count(*), min(s), max(s), min(n), max(a) FROM (SELECT sum(v) s, count(*) n, avg(v) a FROM big GROUP BY k)")
+	r.wantRows(t, "[[40000 20 20 10 2]]")
+	aggregates := r.StageStats.find("AGGREGATE")
+	if first := aggregates[len(aggregates)-1]; first.Operator != "PartialAggregate" || first.EmittedRows <= 40000 {
+		t.Errorf("the first aggregation is %+v", *first)
+	}
+}

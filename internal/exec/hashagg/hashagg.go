@@ -129,7 +129,11 @@ func (a *Aggregate) Run(q *exec.Query, out *exec.Pipe) error {
 	if len(a.Ordered) > 0 {
 		return q.Feed(a.Input, exec.Step{Stats: a.Stats, Order: exec.Serial, Elastic: true, Open: r.openOrdered}, out)
 	}
-	if err := q.Feed(a.Input, r.sink(p.inputs, arrays...), nil); err != nil {
+	var early *exec.Pipe
+	if a.Mode == Partial && len(a.Keys) > 0 && a.StopAfter == 0 && r.trigger() == math.MaxInt {
+		early = out
+	}
+	if err := q.Feed(a.Input, r.sink(p.inputs, arrays...), early); err != nil {
 		return err
 	}
 	for _, d := range p.distincts {

@@ -26,8 +26,9 @@ const (
 
 // sink returns the step that folds batches through feeds into partitions.
 // arrays are those whose elements the feeds may name, as withElementColumns says.
+// If it has steps behind it, it may give them some states early.
 func (r *run) sink(feeds []feed, arrays ...int) exec.Step {
-	return exec.Step{Stats: r.Stats, Elastic: true, Open: func(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
+	return exec.Step{Stats: r.Stats, Elastic: true, Open: func(t *exec.Task, next exec.Consumer) (exec.Consumer, error) {
 		s, w := &sink{run: r}, newWorkspace(t)
 		// Each feed gets an equal share. One that folds splits it between its table and its pages.
 		share := t.Budget / int64(len(feeds))
@@ -41,13 +42,31 @@ func (r *run) sink(feeds []feed, arrays ...int) exec.Step {
 					to.census = newCensus(r.StopAfter, share/8, t.Mem)
 				}
 				folders[g] = newFolder(g, w)
-				folders[g].start(to, 0, min(share/2, maxFirstTable), to.trigger)
+				if next == nil {
+					folders[g].start(to, 0, min(share/2, maxFirstTable), to.trigger)
+				} else {
+					folders[g].start(shortcut{to, r.newEmitter(folders[g], next)}, 0, min(share/2, maxFirstTable), to.trigger)
+				}
 				s.outlets = append(s.outlets, outlet{folders[g], to})
 			}
 			s.inlets = append(s.inlets, r.unnesting(newInlet(feed, folders[g]), arrays))
 		}
 		return s, nil
 	}}
+}
+
+// shortcut is the overflow of a partial aggregation. A full table that reduced its rows well has
+// done enough, and goes straight to the output: a later mode merges whatever else its groups get.
+type shortcut struct {
+	*partitioner
+	emitter *emitter
+}
+
+func (s shortcut) takeGroups(t *table) error {
+	if s.emitter.folded >= minReduction*t.count {
+		return s.emitter.emit()
+	}
+	return s.partitioner.takeGroups(t)
 }
 
 func (r *run) firstLevel(g *grouping, budget int64) *level {

@@ -84,16 +84,20 @@ func (f fragment) isHashedBy(keys []expr.Expr) bool {
 	})
 }
 
-// choose returns the strategy that moves the fewest bytes. Work on the broker counts once for each idle server.
+// buildBytes is how many bytes can be sent for the cost of putting a row into a hash table.
+const buildBytes = 32
+
+// choose returns the strategy that moves and indexes the least. Work on the broker counts once for each idle server.
 func (c *cutter) choose(n *plan.Join, left, right fragment, leftKeys, rightKeys []expr.Expr) strategy {
 	if c.OneJoin || !left.onServers && !right.onServers {
 		return onBroker
 	}
 	leftBytes, rightBytes, servers := c.bytes(n.Left), c.bytes(n.Right), float64(c.Servers)
-	costs := []float64{onBroker: (leftBytes + rightBytes) * servers, copyRight: math.Inf(1), copyLeft: math.Inf(1), byKeys: math.Inf(1)}
+	buildsAgain := c.rows(n.Right) * buildBytes * (servers - 1)
+	costs := []float64{onBroker: (leftBytes+rightBytes)*servers + buildsAgain, copyRight: math.Inf(1), copyLeft: math.Inf(1), byKeys: math.Inf(1)}
 	// A side can be copied unless the join must know that one of its rows matched on no server, or on several.
 	if left.onServers && !slices.Contains([]plan.JoinKind{plan.Right, plan.Full, plan.RightSemi, plan.RightAnti}, n.Kind) {
-		costs[copyRight] = rightBytes * servers
+		costs[copyRight] = rightBytes*servers + buildsAgain
 	}
 	if right.onServers && n.AsOf == nil && slices.Contains([]plan.JoinKind{plan.Inner, plan.Right, plan.RightSemi, plan.RightAnti}, n.Kind) {
 		costs[copyLeft] = leftBytes * servers
