@@ -133,11 +133,22 @@ func (r *runner) caption(scale float64) string {
 	if r.runs == 0 {
 		return strings.Join(append(parts, "one run in a fresh process"), ", ")
 	}
-	return strings.Join(append(parts, fmt.Sprintf("one warm-up, then the median of %d", r.runs)), ", ")
+	return strings.Join(append(parts, fmt.Sprintf("%d to warm up, then the median of %d runs", r.warmUps(), r.runs)), ", ")
+}
+
+// warmUps counts the runs before those that are timed. Spillway caches a table's columns at their second use.
+func (r *runner) warmUps() int {
+	if r.databases != nil && r.runs > 0 {
+		return 2
+	}
+	return 1
 }
 
 // measureSpillway checks the answer in one process, and times the query in another.
 func (r *runner) measureSpillway(ctx context.Context, q query, want answer) measurement {
+	if r.warmUps() > 1 {
+		return r.measureWarm(ctx, q, want)
+	}
 	checked := r.check(ctx, r.spillway, q, want)
 	if r.runs == 0 || checked.failure != nil {
 		return checked
@@ -176,10 +187,10 @@ func (r *runner) check(ctx context.Context, binary string, q query, want answer)
 	return m
 }
 
-// measure runs q once in a fresh process, and then repeats it. The first run is
-// timed only if there are no repeats.
-func (r *runner) measure(ctx context.Context, binary string, q query, format string, repeats int) (_ measurement, output string) {
-	statements := slices.Concat(r.views, slices.Repeat([]string{q.sql}, 1+repeats))
+// measure warms a fresh process up with q, repeats it, and runs the statements after.
+// The first run is timed only if there are no repeats.
+func (r *runner) measure(ctx context.Context, binary string, q query, format string, repeats int, after ...string) (_ measurement, output string) {
+	statements := slices.Concat(r.views, slices.Repeat([]string{q.sql}, r.warmUps()+repeats), after)
 	options := []string{"--format", format, "--timer"}
 	if database, ok := r.databases[binary]; ok {
 		options = append(options, "--db", database)
@@ -191,7 +202,8 @@ func (r *runner) measure(ctx context.Context, binary string, q query, format str
 	if err != nil {
 		return measurement{peakRSS: e.peakRSS, failure: err}, e.output
 	}
-	return measurement{ms: median(e.times[len(e.times)-max(repeats, 1):]), peakRSS: e.peakRSS}, e.output
+	times := e.times[:len(e.times)-len(after)]
+	return measurement{ms: median(times[len(times)-max(repeats, 1):]), peakRSS: e.peakRSS}, e.output
 }
 
 func median(values []float64) float64 {

@@ -24,6 +24,20 @@ func (r *runner) useTables(ctx context.Context, load workload) error {
 	return errors.Join(ownErr, peerErr)
 }
 
+// measureWarm checks the answer after the timed runs, in their process, so that it comes from the same caches.
+func (r *runner) measureWarm(ctx context.Context, q query, want answer) measurement {
+	path := filepath.Join(r.work, "warm.csv")
+	defer os.Remove(path)
+	m, _ := r.measure(ctx, r.spillway, q, "none", r.runs, copyAsCSV(q.sql, path))
+	if m.failure != nil {
+		return m
+	}
+	if err := r.oracle.check(ctx, q, path, want); err != nil {
+		return measurement{peakRSS: m.peakRSS, failure: fmt.Errorf("%w: %w", errWrongAnswer, err)}
+	}
+	return m
+}
+
 // ensureDatabase returns dir, having had binary make a database there if the cache lacks it.
 func (d *driver) ensureDatabase(ctx context.Context, binary, dir string, statements []string) (string, error) {
 	if _, err := os.Stat(dir); err == nil {
