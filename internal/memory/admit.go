@@ -94,7 +94,7 @@ func (g *Governor) offer(req Request) (size int64, ok bool) {
 func (g *Governor) reserve() int64 { return g.cfg.Pool / 4 }
 
 func (g *Governor) roomForLarge() int64 {
-	return g.cfg.Pool - g.byClass[large] - g.byClass[retired] - max(g.byClass[small], g.reserve())
+	return g.cfg.Pool - g.byClass[large] - g.byClass[retired] - max(g.byClass[small]+g.cache.pinned, g.reserve())
 }
 
 func (g *Governor) waiting() int { return len(g.lines[false]) + len(g.lines[true]) }

@@ -67,3 +67,18 @@ func TestRepeatedScanOfMoreThanTheCacheKeepsHitting(t *testing.T) {
 		}
 	}
 }
+
+func TestGrantsDoNotGrowIntoThePinnedCache(t *testing.T) {
+	const pool = 16 * megabyte
+	g, _ := setUp(t, pool)
+	mem := admit(t, g, Request{Floor: 8 * megabyte, Small: true}).Account("small", nil)
+	if !cacheEntry(mem, 0, 512<<10, 0) || mem.FindCached(CacheKey{}) == nil {
+		t.Fatal("the entry was refused")
+	}
+	if large := admit(t, g, Request{Floor: megabyte}); large.TryGrow(7*megabyte) || !large.TryGrow(6*megabyte) {
+		t.Errorf("%d bytes are promised", g.promised)
+	}
+	if _, err := mem.Alloc(8 * megabyte); err != nil {
+		t.Errorf("a guarantee was broken: %v", err)
+	}
+}
