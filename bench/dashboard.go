@@ -107,11 +107,10 @@ func (r *runner) runDashboard(ctx context.Context, cache string, scale float64, 
 	if err != nil {
 		return err
 	}
-	return r.reportDashboard(kinds, requests[roundRequests:], own, peer, peakRSS, limit)
+	return r.reportDashboard(&report{out: os.Stdout, limit: limit}, kinds, requests[roundRequests:], own, peer, peakRSS)
 }
 
-func (r *runner) reportDashboard(kinds []query, requests []request, own, peer traffic, peakRSS, limit int64) error {
-	table := report{out: os.Stdout, limit: limit}
+func (r *runner) reportDashboard(table *report, kinds []query, requests []request, own, peer traffic, peakRSS int64) error {
 	table.begin(fmt.Sprintf("dashboard, %d clients, %d threads, memory limit %s, the mean latency of %d requests after %d to warm up",
 		dashboardClients, r.threads, r.memory, len(requests), roundRequests))
 	for kind, q := range kinds {
@@ -132,7 +131,7 @@ func (r *runner) reportDashboard(kinds []query, requests []request, own, peer tr
 	}
 	err := table.end()
 	each := func(t traffic) float64 { return t.elapsed.Seconds() * 1000 / float64(len(requests)) }
-	fmt.Printf("\nIn all, a query ended every %.3f ms against every %.3f ms: a ratio of %.2f.\n", each(own), each(peer), each(own)/each(peer))
+	fmt.Fprintf(table.out, "\nIn all, a query ended every %.3f ms against every %.3f ms: a ratio of %.2f.\n", each(own), each(peer), each(own)/each(peer))
 	return err
 }
 
@@ -217,7 +216,7 @@ func askHTTP(transport *http.Transport, address string) asker {
 	}
 }
 
-// decodeRows reads a JSON array of rows. Whole numbers become text, so that they are compared exactly.
+// decodeRows reads a JSON array of rows. Whole numbers, which here are all below 2^53, become text and so compare exactly.
 func decodeRows(text []byte) (rows []querygen.Row, _ error) {
 	if err := json.Unmarshal(text, &rows); err != nil {
 		return nil, err

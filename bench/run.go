@@ -46,13 +46,11 @@ func runCommand(ctx context.Context, args []string) error {
 	if len(names) != 1 || r.runs < 0 || r.threads < 1 {
 		return errors.New("run takes one suite, 0 or more runs and at least one thread")
 	}
-	if names[0] == serveSuite {
-		return r.runServe(ctx, *cache, *scale, *only)
-	}
-	if names[0] == loadSuite {
-		return r.runLoad(ctx, *cache, *scale, *noPeer)
-	}
 	switch names[0] {
+	case serveSuite:
+		return r.runServe(ctx, *cache, *scale, *only)
+	case loadSuite:
+		return r.runLoad(ctx, *cache, *scale, *noPeer)
 	case dashboardSuite:
 		return r.runDashboard(ctx, *cache, *scale, *only)
 	case startupSuite:

@@ -128,7 +128,9 @@ func (c *tableConfig) stream(s *schema) (*consuming.Spec, error) {
 	return spec, c.readRecords(s, spec)
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
+
+const maxTopicBytes = 249
 
 func (s streamSettings) kafka() (k consuming.Kafka) {
 	s.choice("streamType", "KAFKA")
@@ -138,7 +140,7 @@ func (s streamSettings) kafka() (k consuming.Kafka) {
 		}
 	}
 	k.Topic = s.setting("topic.name").text()
-	s.setting("topic.name").require(topicName.MatchString(k.Topic), "must be a topic's name, of letters, digits, dots, dashes and underscores")
+	s.setting("topic.name").require(topicName.MatchString(k.Topic) && len(k.Topic) <= maxTopicBytes, "must be a topic's name, of letters, digits, dots, dashes and underscores")
 	brokers := s.setting("broker.list")
 	if other := s.setting("bootstrap.servers"); brokers.value == nil && other.value != nil {
 		brokers = other

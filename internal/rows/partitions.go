@@ -117,7 +117,9 @@ func (w *Writer) Append(rows []Ref, hashes []uint64) error {
 			l.Pack(c.next, row)
 		}
 		c.next += Ref(size)
-		simd.Prefetch(uintptr(c.next) + writeAhead)
+		if count > 1 {
+			simd.Prefetch(uintptr(c.next) + writeAhead)
+		}
 		c.room -= uint32(size)
 		c.rows++
 	}

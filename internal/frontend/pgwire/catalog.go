@@ -51,7 +51,7 @@ func either(first bool, a, b string) string {
 }
 
 type catalogItem struct {
-	pattern *regexp.Regexp
+	pattern lazyPattern
 	value   func(catalogRow) string
 }
 
@@ -99,7 +99,7 @@ func catalogCommand(text string) *command {
 			m := aliasPattern.FindStringSubmatch(text)
 			text, names[i] = m[1], m[2]
 		}
-		if known := slices.IndexFunc(catalogItems, func(it catalogItem) bool { return it.pattern.MatchString(text) }); known >= 0 {
+		if known := slices.IndexFunc(catalogItems, func(it catalogItem) bool { return it.pattern().MatchString(text) }); known >= 0 {
 			values[i] = catalogItems[known].value
 		} else {
 			understood = false

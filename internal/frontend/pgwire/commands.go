@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/spillway-db/spillway/internal/frontend/remote"
 	"github.com/spillway-db/spillway/internal/result"
@@ -43,9 +44,14 @@ func oneValue(name string, value func(c *conn) (string, error)) *command {
 const maxCommandBytes = 8 << 10
 
 // pattern matches a whole statement in any case, with any blanks for a space.
-func pattern(text string) *regexp.Regexp {
-	return regexp.MustCompile(`(?is)^` + strings.ReplaceAll(text, " ", `\s+`) + `$`)
+func pattern(text string) lazyPattern {
+	return sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?is)^` + strings.ReplaceAll(text, " ", `\s+`) + `$`)
+	})
 }
+
+// lazyPattern is compiled at its first use, so that it costs a process's start nothing.
+type lazyPattern func() *regexp.Regexp
 
 var (
 	beginPattern      = pattern(`(?:BEGIN(?: WORK| TRANSACTION)?|START TRANSACTION)( .*)?`)
@@ -66,7 +72,7 @@ func localCommand(text string) *command {
 		return nil
 	}
 	var m []string
-	matches := func(p *regexp.Regexp) bool { m = p.FindStringSubmatch(text); return m != nil }
+	matches := func(p lazyPattern) bool { m = p().FindStringSubmatch(text); return m != nil }
 	switch {
 	case text == "":
 		return action("", func(*conn) error { return nil })
@@ -179,7 +185,7 @@ func (c *conn) setModes(modes string, forSession bool) error {
 // readModes checks a transaction's modes, and returns whether it is then read-only.
 func readModes(modes string, readOnly bool) (bool, error) {
 	for modes != "" {
-		m := modePattern.FindStringSubmatch(modes)
+		m := modePattern().FindStringSubmatch(modes)
 		switch {
 		case m == nil:
 			return false, refuse(syntaxError, "%.100q is not a mode of a transaction", strings.TrimSpace(modes))

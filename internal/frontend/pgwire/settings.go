@@ -20,8 +20,8 @@ const serverVersion = "15.0 (Spillway)"
 // A setting is one of PostgreSQL's parameters.
 type setting struct {
 	name, initial string
-	reported      bool           // Clients are told its value without asking.
-	means         *regexp.Regexp // The spellings of the one value that it can have.
+	reported      bool        // Clients are told its value without asking.
+	means         lazyPattern // The spellings of the one value that it can have.
 	accept        func(c *conn, value string) (string, error)
 }
 
@@ -58,9 +58,9 @@ var settings = []*setting{
 
 func onOrOff(_ *conn, value string) (string, error) {
 	switch {
-	case on.MatchString(value):
+	case on().MatchString(value):
 		return "on", nil
-	case off.MatchString(value):
+	case off().MatchString(value):
 		return "off", nil
 	}
 	return "", refuse(invalidValue, "%.100q is neither on nor off", value)
@@ -112,7 +112,7 @@ func (c *conn) set(s *setting, value string) error {
 
 func (c *conn) apply(s *setting, value string) error {
 	if s.accept == nil {
-		if value != s.initial && (s.means == nil || !s.means.MatchString(value)) {
+		if value != s.initial && (s.means == nil || !s.means().MatchString(value)) {
 			return refuse(notSupported, "%s can only be %q here, not %.100q", s.name, s.initial, value)
 		}
 		return nil
