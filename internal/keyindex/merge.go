@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/crc32"
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/memory"
@@ -67,9 +68,8 @@ func least(heads []uint64, cursors []*cursor) int {
 		if head == hi && cursors[i+1].words[1] < cursors[at].words[1] {
 			at = i + 1
 		}
-		if head < hi { // By itself, this compiles to no branch.
-			at, hi = i+1, head
-		}
+		_, less := bits.Sub64(head, hi, 0) // No branch, as none could be predicted.
+		at, hi = at+(i+1-at)&-int(less), min(hi, head)
 	}
 	return at
 }
@@ -123,14 +123,19 @@ func (c *cursor) fill(buffer []byte) (bool, error) {
 	}
 	c.words = c.room[:entries*stride]
 	for word, f := range r.fields {
-		for at, from := word, f.at; at < len(c.words); at, from = at+stride, from+r.size {
-			c.words[at] = little.Uint64(buffer[from:])&f.mask + f.least
-		}
+		f.unpackAll(c.words[word:], stride, buffer, r.size)
 	}
 	if c.block += cursorBlocks; c.block*r.blockEntries >= r.entriesIn(c.section) {
 		c.section, c.block = c.section+1, 0
 	}
 	return true, nil
+}
+
+// unpackAll reads the field of entries of that size into every stride-th word.
+func (f field) unpackAll(words []uint64, stride int, packed []byte, size int) {
+	for at, from := 0, f.at; at < len(words); at, from = at+stride, from+size {
+		words[at] = little.Uint64(packed[from:from+8])&f.mask + f.least
+	}
 }
 
 // writer packs entries, and writes a section at a time.
@@ -143,10 +148,10 @@ type writer struct {
 }
 
 func (w *writer) add(entry []uint64) error {
-	packed := w.buffer[w.entries*w.size:]
-	for i := range w.fields {
-		f := &w.fields[i]
-		little.PutUint64(packed[f.at:], entry[i]-f.least) // The next word overwrites the excess.
+	packed, fields := w.buffer[w.entries*w.size:], w.fields[:len(entry)]
+	for i, word := range entry {
+		at := fields[i].at
+		little.PutUint64(packed[at:at+8], word-fields[i].least) // The next word overwrites the excess.
 	}
 	if w.entries++; w.entries < w.sectionLength {
 		return nil

@@ -60,6 +60,9 @@ func (s *span) live() int64 { return s.rows - s.deleted - s.hidden.Len() }
 
 func (c *cut) Write(ctx context.Context, to consuming.Sealing) (err error) {
 	defer memory.Catch(&err)
+	if _, err := to.Table.Open(); err != nil {
+		return err
+	}
 	mem := to.Mem.Child()
 	defer mem.Close()
 	w := &sealer{cut: c, ctx: ctx, to: to, mem: mem, index: keyindex.New(c.keeper.pending.values(), c.runs, mem)}
@@ -170,6 +173,10 @@ func (w *sealer) saveIndex() error {
 func (c *cut) Committed(now *catalog.Relation) (err error) {
 	defer memory.Catch(&err)
 	k := c.keeper
+	sealed, err := k.sealedIn(now)
+	if err != nil {
+		return err
+	}
 	if c.saved {
 		kept := len(c.files) - 1
 		k.files, k.runs = k.files[:kept:kept], k.runs[:kept:kept]
@@ -181,7 +188,7 @@ func (c *cut) Committed(now *catalog.Relation) (err error) {
 	}
 	// Rows that were hidden meanwhile are hidden again, wherever they are now.
 	g, old := k.open, k.open.spans
-	g.spans = append(k.sealedSpans(now), old[len(old)-1])
+	g.spans = append(spansOf(sealed), old[len(old)-1])
 	for _, s := range old[:len(old)-1] {
 		if m := c.moves[s.first]; m != nil || s.first == c.first {
 			c.hideAgain(s, m, g)

@@ -73,6 +73,10 @@ func Open(site consuming.Site) (consuming.Keeper, error) {
 		}
 	}
 	k := &keeper{Site: site, fields: site.Table.Fields(), seed: committed.Seed}
+	sealed, err := k.sealedIn(site.Table)
+	if err != nil {
+		return nil, err
+	}
 	k.pending = newPending(site.Spec.Keys, k.fields, k.seed, site.Mem, (site.Budget-fixedBytes)/pendingShare)
 	for _, file := range stored.Files {
 		if err := k.openRun(site.Table, file); err != nil {
@@ -81,7 +85,7 @@ func Open(site consuming.Site) (consuming.Keeper, error) {
 		}
 	}
 	k.index = keyindex.New(k.pending.values(), k.runs, site.Mem)
-	k.open = newGeneration(k.sealedSpans(site.Table), committed.Next, k.fields, site.Mem)
+	k.open = newGeneration(spansOf(sealed), committed.Next, k.fields, site.Mem)
 	return k, nil
 }
 
@@ -97,8 +101,10 @@ func (k *keeper) openRun(table *catalog.Relation, file segment.File) error {
 	return err
 }
 
-func (k *keeper) sealedSpans(table *catalog.Relation) spans {
-	return spansOf(consuming.Sealed(table, k.Partition, 0))
+// sealedIn returns the partition's segments. A manifest that cannot be read must not pass for none, or their keys would be forgotten.
+func (k *keeper) sealedIn(table *catalog.Relation) ([]*segment.Segment, error) {
+	_, err := table.Open()
+	return consuming.Sealed(table, k.Partition, 0), err
 }
 
 func (k *keeper) Add(b *vector.Batch) error {

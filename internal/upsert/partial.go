@@ -35,6 +35,11 @@ type merger struct {
 	out  *vector.Batch
 	done int // Rows of out.
 	sel  []uint32
+
+	// Where old rows are read, once one is wanted. own is the snapshot, unless that is the cut's.
+	own      *catalog.Snapshot
+	table    *catalog.Relation
+	segments []*segment.Segment
 }
 
 // appendMerged appends a row for each chain that decide made, and gives its entry its place.
@@ -52,18 +57,18 @@ func (k *keeper) appendMerged(entries keyindex.Entries) error {
 	m.out.Reset(m.room())
 	chains := p.chained
 	slices.SortFunc(chains, func(a, b chain) int { return cmp.Compare(a.old, b.old) }) // So each segment is read once, and forwards.
-	sealed, release, err := m.sealed()
-	if err != nil {
-		return err
-	}
-	defer release()
+	defer func() {
+		if m.own != nil {
+			m.own.Close()
+		}
+	}()
 	for len(chains) > 0 {
 		s := span{rows: 1} // Stands for no row.
 		if chains[0].old != 0 {
 			s = k.open.spans[k.open.spans.find(chains[0].old)]
 		}
 		n := sort.Search(len(chains), func(i int) bool { return chains[i].old >= s.first+s.rows })
-		if err := m.mergeSpan(s.first, chains[:n], sealed); err != nil {
+		if err := m.mergeSpan(s.first, chains[:n]); err != nil {
 			return err
 		}
 		chains = chains[n:]
@@ -74,43 +79,47 @@ func (k *keeper) appendMerged(entries keyindex.Entries) error {
 // room is how many rows are appended at once.
 func (m *merger) room() int { return min(max(16<<10/len(m.fields), 1), 256) }
 
-// sealed returns what opens a sealed segment with all its rows, given its first number. It gives nil for one that was dropped.
-func (m *merger) sealed() (open func(first int64) *segment.Table, release func(), _ error) {
-	snapshot, release := (*catalog.Snapshot)(nil), func() {}
-	if m.cut != nil {
-		snapshot = m.cut.snapshot
-	} else {
-		snapshot = m.Catalog.Snapshot()
-		release = snapshot.Close
-	}
-	table, _, err := consuming.Latest(snapshot, m.Table.Name, m.Table.ID())
-	if err != nil {
-		release()
-		return nil, nil, err
-	}
-	byFirst := map[int64]segment.Segment{}
-	for _, s := range consuming.Sealed(table, m.Partition, 0) {
-		byFirst[s.Origin.Row] = *s
-	}
-	return func(first int64) *segment.Table {
-		whole, ok := byFirst[first]
-		if whole.Deletes = (segment.Deletes{}); !ok {
-			return nil
+// sealed returns the sealed segment that starts at first, with its deleted rows, or nil if it was dropped.
+func (m *merger) sealed(first int64) (*segment.Table, error) {
+	if m.table == nil {
+		var snapshot *catalog.Snapshot
+		if m.cut != nil {
+			snapshot = m.cut.snapshot
+		} else {
+			m.own = m.Catalog.Snapshot()
+			snapshot = m.own
 		}
-		return table.Part(&whole)
-	}, release, nil
+		var err error
+		if m.table, _, err = consuming.Latest(snapshot, m.Table.Name, m.Table.ID()); err != nil {
+			return nil, err
+		}
+		if m.segments, err = m.sealedIn(m.table); err != nil {
+			return nil, err
+		}
+	}
+	at := slices.IndexFunc(m.segments, func(s *segment.Segment) bool { return s.Origin.Row == first })
+	if at < 0 {
+		return nil, nil
+	}
+	whole := *m.segments[at]
+	whole.Deletes = segment.Deletes{}
+	return m.table.Part(&whole), nil
 }
 
 // mergeSpan merges the chains whose old rows lie in the segment that starts at first.
-func (m *merger) mergeSpan(first int64, chains []chain, sealed func(int64) *segment.Table) error {
+func (m *merger) mergeSpan(first int64, chains []chain) error {
 	switch {
+	case first == 0:
+		return m.merge(chains, nil, nil)
 	case first == m.open.first:
 		return m.mergeConsuming(m.open, chains)
 	case m.cut != nil && first == m.cut.first:
 		return m.mergeConsuming(m.cut.generation, chains)
 	}
-	table := sealed(first)
-	if table == nil {
+	table, err := m.sealed(first)
+	if err != nil {
+		return err
+	} else if table == nil {
 		return m.merge(chains, nil, nil)
 	}
 	return scan(table, allOf(m.fields), m.mem, m.pending.maxBytes, func(w *window) (bool, error) {
