@@ -47,6 +47,10 @@ func (c *Controller) Placeable() (tables []topology.Table) {
 		if table.ID() == "" || table.Temporary {
 			continue
 		}
+		if _, err := table.Open(); err != nil {
+			tables = append(tables, topology.Table{ID: table.ID()})
+			continue
+		}
 		tables = append(tables, topology.Table{ID: table.ID(), Replication: c.replication(table), Version: table, Parts: func() (parts []format.Part) {
 			for _, s := range table.Segments() {
 				parts = append(parts, format.Part{Table: table.ID(), Name: s.File, Rows: s.Live()})

@@ -71,7 +71,9 @@ type Table struct {
 
 	// Version differs whenever the parts or their rows do. It must be comparable.
 	Version any
-	Parts   func() []format.Part
+
+	// Parts is nil while they cannot be read, and the placement then stays as it is.
+	Parts func() []format.Part
 }
 
 // Placer keeps the stored placements in step with the servers and the tables, for one term of a leader.
@@ -117,8 +119,8 @@ func (p *Placer) Place(tables []Table, now time.Time) error {
 			}
 		}
 		slices.Sort(servers)
-		if len(live) == 0 {
-			continue // There is nowhere better to go.
+		if len(live) == 0 || table.Parts == nil {
+			continue
 		}
 		state, next := settled{table.Version, old.revision}, old.record
 		if p.settled[table.ID] != state || !next.sameHashing(Placement{Servers: servers, Replication: table.Replication}) {

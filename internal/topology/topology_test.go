@@ -209,6 +209,10 @@ func TestPlacementFollowsTheServers(t *testing.T) {
 		t.Errorf("an owned part is on %v", got)
 	}
 
+	err := placer.Place([]Table{{ID: "t"}}, now)
+	if entry, _ := store.Get(t.Context(), placementPrefix+"t"); err != nil || decode[Placement](entry).record.Replication != 2 {
+		t.Errorf("a table that cannot be read got %s: %v", entry.Value, err)
+	}
 	eventually(t, "a dropped table's record goes", func() bool {
 		err := placer.Place(nil, now)
 		entries, _ := store.List(placementPrefix)

@@ -20,6 +20,7 @@ func (n *Node) Place(ctx context.Context, tables *catalog.Catalog, c *controller
 
 // Hold keeps copies of the segments that this server is assigned, and of no others, until ctx ends.
 func (n *Node) Hold(ctx context.Context, tables *catalog.Catalog) {
+	var held map[string][]*segment.Segment
 	n.follow(ctx, tables, 10*time.Second, "cannot copy segments from the deep store", func() error {
 		snapshot := tables.Snapshot()
 		defer snapshot.Close()
@@ -29,12 +30,17 @@ func (n *Node) Hold(ctx context.Context, tables *catalog.Catalog) {
 			if table.ID() == "" {
 				continue
 			}
+			if _, err := table.Open(); err != nil { // The deep store may be down, which is when copies matter.
+				assigned[table.ID()] = held[table.ID()]
+				continue
+			}
 			placement := n.Cluster.Placement(table.ID())
 			if !slices.Contains(placement.Servers, id) {
 				return nil // The leader has yet to notice this server, and may give it back what it has.
 			}
 			assigned[table.ID()] = slices.DeleteFunc(table.Segments(), func(s *segment.Segment) bool { return !slices.Contains(placement.Of(s.File), id) })
 		}
+		held = assigned
 		return tables.Hold(ctx, assigned)
 	})
 }
