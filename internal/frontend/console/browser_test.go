@@ -127,9 +127,8 @@ func (b tab) control(key string, more ...chromedp.Modifier) {
 // write replaces the editor's text.
 func (b tab) write(sql string) {
 	b.t.Helper()
-	b.click(".cm-scroller", "")
+	b.eval(`document.querySelector(".cm-content").focus()`)
 	b.control("a")
-	b.press(kb.Backspace)
 	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: sql})
 	must(b.t, err)
 	b.await(".cm-content", strings.ReplaceAll(sql, "\n", ""))

@@ -157,11 +157,11 @@ func completesNames(_ *server, b tab) {
 }
 
 func drawsAChart(_ *server, b tab) {
-	b.run("SELECT 'kind ' || \"order\" AS kind, sum(visit_id) AS total FROM shared GROUP BY ALL ORDER BY kind")
+	b.run("SELECT 'kind ' || \"order\" AS kind, sum(visit_id) AS total FROM shared GROUP BY ALL UNION ALL SELECT 'kind 2', 1 ORDER BY kind")
 	b.await(cells, "|kind 0|135|")
 	b.click("[role=tab]", "Chart")
-	b.await(".drawing text", "|kind 0|kind 1|kind 2|")
-	if bars := strings.Count(b.eval(`document.querySelector("path.bars").getAttribute("d")`), "M"); bars != 3 {
+	b.await(".drawing text", "|kind 0|kind 1|kind 2|kind 2|")
+	if bars := strings.Count(b.eval(`document.querySelector("path.bars").getAttribute("d")`), "M"); bars != 4 {
 		b.t.Errorf("got %d bars", bars)
 	}
 	b.click("[role=tab]", "Result")

@@ -63,7 +63,7 @@ function NodeCard({ node }: { node: Node }): VNode {
 				<Gauge label="Spill disk" used={node.spillUsed} limit={node.spillLimit} scarce />
 			</dl>
 			<p>
-				{node.queries} running · <span class={node.waiting > 0 ? "surprise" : "muted"}>{node.waiting} queued</span>
+				{node.queries} active · <span class={node.waiting > 0 ? "surprise" : "muted"}>{node.waiting} waiting for memory</span>
 			</p>
 		</li>
 	);

@@ -39,8 +39,8 @@ function inCell<T>(stat: Stat<T>, write: (value: T) => string): VNode {
 		);
 	const text = write(stat.value);
 	return (
-		<span class={`stat ${stat.confidence}`} title={`${text} (${stat.confidence})`}>
-			{signs[stat.confidence]}
+		<span class="stat" title={`${text} (${stat.confidence})`}>
+			<span class={`sign ${stat.confidence}`}>{signs[stat.confidence]}</span>
 			<bdi>{text}</bdi>
 		</span>
 	);
@@ -86,7 +86,7 @@ export function Statistics({ table }: { table: string }): VNode {
 					</dl>
 					<Sheet label="Columns" fields={fields} rows={columns.slice(0, mostColumns)} keyOf={({ name }) => name} />
 					<p class="muted">
-						A plain figure is exact, <span class="stat estimated">≈</span> marks an estimate, and <span class="stat low">?</span> one of low
+						A plain figure is exact, <span class="sign estimated">≈</span> marks an estimate, and <span class="sign low">?</span> one of low
 						confidence, which the planner ignores. A dash is unknown.
 						{columns.length > mostColumns && ` SHOW STATS has the other ${count(columns.length - mostColumns)} columns.`}
 					</p>

@@ -31,6 +31,13 @@ export interface Script {
 const checkDelayMs = 600;
 const mostCheckedLength = 100_000;
 
+/** Left to itself, Chrome gives the new text a style attribute, which the page's policy refuses. Brackets and quotes enclose the selection instead. */
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+	if (inputType !== "insertText" || !data || /^[([{'"]$/.test(data) || view.state.selection.main.empty) return false;
+	view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+	return true;
+}
+
 /** The SQL editor. Its text outlasts the page: each tab keeps its own, and a new tab starts from the last. */
 export class Editor {
 	readonly mark = signal<(Mark & { line: number }) | null>(null);
@@ -55,6 +62,8 @@ export class Editor {
 			EditorView.cspNonce.of(document.querySelector("script")?.nonce ?? ""),
 			EditorView.contentAttributes.of({ "aria-label": "SQL" }),
 			EditorView.updateListener.of((update) => this.onUpdate(update)),
+			EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
+			EditorView.lineWrapping,
 			lineNumbers(),
 			history(),
 			bracketMatching(),

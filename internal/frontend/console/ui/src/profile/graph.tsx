@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
-import { bytes, clamp, duration, oneLine, percent, plural, roughly } from "../format";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { bytes, clamp, duration, percent, plural, roughly } from "../format";
 import { drag, useSize } from "../hooks";
 import type { Coverage } from "../protocol";
 import { Bar, IconButton } from "../widgets";
 import { type Box, edgeOf, layOut, type Stage } from "./layout";
-import { type Measure, measures, type Operator, ranked, sum, underestimated } from "./operators";
+import { gistOf, type Measure, measures, type Operator, ranked, sum, underestimated } from "./operators";
 
 interface GraphProps {
 	operators: Operator[];
@@ -37,10 +37,14 @@ export function Graph({ operators, measure, running, coverage, chosen, onChoose 
 	const greatest = ranked(operators, measure)[0];
 	const total = sum(operators, measure.of);
 
-	// The view follows the user's choice. Without one it finds the greatest, but does not chase it while it changes.
-	const followed = chosen?.id ?? (running ? Number(greatest !== undefined) - 2 : greatest?.id);
+	// The view follows the user's choice. Without one it follows the greatest, until the user moves it.
+	const moved = useRef(false);
+	const takeOver = (): void => {
+		moved.current = true;
+	};
+	const followed = chosen ?? greatest;
 	useLayoutEffect(() => {
-		const target = layout.cards[(chosen ?? greatest)?.id ?? 0];
+		const target = (chosen || !moved.current) && layout.cards[followed?.id ?? 0];
 		if (!target || !box.current) return;
 		const [x, y] = [(target.x + target.width / 2) * zoom + margin, (target.y + target.height / 2) * zoom + margin];
 		const { scrollLeft, scrollTop } = box.current;
@@ -48,7 +52,7 @@ export function Graph({ operators, measure, running, coverage, chosen, onChoose 
 			Math.abs(x - scrollLeft - width / 2) < (width - target.width * zoom) / 2 &&
 			Math.abs(y - scrollTop - height / 2) < (height - target.height * zoom) / 2;
 		if (!inView) box.current.scrollTo(x - width / 2, y - height / 2);
-	}, [followed, zoom, width, height, operators.length]);
+	}, [followed?.id, zoom, width, height, operators.length]);
 
 	const onKeyDown = (e: KeyboardEvent, from: Operator): void => {
 		const siblings = from.parent?.children ?? [];
@@ -62,6 +66,7 @@ export function Graph({ operators, measure, running, coverage, chosen, onChoose 
 		box.current?.querySelectorAll<HTMLElement>(".operator")[next.id]?.focus({ preventScroll: true });
 	};
 	const pan = (e: PointerEvent): void => {
+		takeOver();
 		const view = box.current;
 		if (!view || e.pointerType !== "mouse" || e.target === view || (e.target as Element).closest("button")) return;
 		const { scrollLeft, scrollTop } = view;
@@ -70,7 +75,7 @@ export function Graph({ operators, measure, running, coverage, chosen, onChoose 
 
 	return (
 		<div class="graph">
-			<div class="viewport" ref={box} onPointerDown={pan}>
+			<div class="viewport" ref={box} onPointerDown={pan} onWheel={takeOver}>
 				<div class="ground" style={{ padding: `${margin}px` }}>
 					<div style={{ width: `${layout.width * zoom}px`, height: `${layout.height * zoom}px` }}>
 						<div class="sheet" style={{ width: `${layout.width}px`, height: `${layout.height}px`, transform: `scale(${zoom})` }}>
@@ -93,7 +98,7 @@ export function Graph({ operators, measure, running, coverage, chosen, onChoose 
 									class={`operator ${operator === greatest ? "greatest" : ""}`}
 									style={placed(layout.cards[operator.id] as Box)}
 									aria-pressed={operator === chosen}
-									tabIndex={operator.id === ((chosen ?? greatest)?.id ?? 0) ? 0 : -1}
+									tabIndex={operator.id === (followed?.id ?? 0) ? 0 : -1}
 									onClick={() => onChoose(operator)}
 									onKeyDown={(e) => onKeyDown(e, operator)}
 								>
@@ -150,7 +155,7 @@ function Card({ operator, running }: { operator: Operator; running: boolean }): 
 				<b>{operator.name}</b>
 				<span class="time">{duration(measures.Time.of(operator))}</span>
 			</span>
-			<code title={detail}>{oneLine(detail) || "\u00a0"}</code>
+			<code title={detail}>{gistOf(operator) || "\u00a0"}</code>
 			<span class="line">
 				<span class="rows">{plural(emittedRows, "row", roughly)}</span>
 				{estimatedRows !== undefined && (

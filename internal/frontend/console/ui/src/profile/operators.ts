@@ -1,4 +1,4 @@
-import { bytes, duration } from "../format";
+import { bytes, duration, oneLine } from "../format";
 import type { OperatorStats } from "../protocol";
 
 export interface Operator {
@@ -25,6 +25,9 @@ export function operatorsOf(root: OperatorStats): Operator[] {
 
 /** A stage's top operator sends to another stage. */
 export const beginsStage = ({ stats, parent }: Operator): boolean => !parent || stats.type.endsWith("MAILBOX_SEND");
+
+/** Returns an operator's description, less what its stage's box says already. */
+export const gistOf = ({ stats }: Operator): string => oneLine(stats.detail ?? "").replace(/^stage \d+ on [^,]*, /, "");
 
 export interface Measure {
 	of: (operator: Operator) => number;

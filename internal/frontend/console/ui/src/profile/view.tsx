@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { bytes, duration, oneLine, roughly } from "../format";
+import { bytes, duration, roughly } from "../format";
 import type { Coverage, OperatorStats } from "../protocol";
 import { Badge, Bar, Figure, Tabs } from "../widgets";
 import { Details } from "./details";
 import { Graph } from "./graph";
-import { beginsStage, measures, operatorsOf, ranked, sum } from "./operators";
+import { beginsStage, gistOf, measures, operatorsOf, ranked, sum } from "./operators";
 
 interface ProfileProps {
 	stats: OperatorStats;
@@ -59,7 +59,7 @@ export function Profile({ stats, phase, coverage }: ProfileProps): VNode {
 						<li key={operator.id}>
 							<button type="button" class="quiet" aria-pressed={operator === chosen} onClick={() => setChosenId(operator.id)}>
 								<span class="name">
-									{operator.name} <span class="muted">{oneLine(operator.stats.detail ?? "")}</span>
+									{operator.name} <span class="muted">{gistOf(operator)}</span>
 								</span>
 								<span>{measure.write(measure.of(operator))}</span>
 								<Bar share={measure.of(operator) / total} tone={place === 0 ? "hot" : ""} />

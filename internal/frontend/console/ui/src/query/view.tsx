@@ -22,8 +22,13 @@ export function QueryView({ hidden }: { hidden: boolean }): VNode {
 	useKeys(bench, hidden);
 	useEffect(() => {
 		const discard = (): void => bench.run.value?.discard();
-		addEventListener("pagehide", discard);
-		return () => removeEventListener("pagehide", discard);
+		const warn = (e: Event): void => {
+			if (bench.busy) e.preventDefault(); // Leaving would cancel the run.
+		};
+		const unmounted = new AbortController();
+		addEventListener("pagehide", discard, { signal: unmounted.signal });
+		addEventListener("beforeunload", warn, { signal: unmounted.signal });
+		return () => unmounted.abort();
 	}, [bench]);
 	return (
 		<main class={`query ${enlarged ? "enlarged" : ""}`} hidden={hidden}>

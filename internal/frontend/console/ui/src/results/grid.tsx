@@ -15,6 +15,7 @@ import { ValueDialog } from "./value";
 const headHeight = 44;
 const characterWidth = 7.6;
 const cellPadding = 22;
+const mostCharacters = 50;
 
 interface Place {
 	row: number;
@@ -27,12 +28,14 @@ function useWidths(rows: Rows, top: number, shown: number): [number[], (column: 
 	const lengths = useMemo(() => rows.columns.map(({ name, type }) => Math.max(name.length, Math.min(type.length, 20) * 0.85, 4)), [rows]);
 	for (let row = top; row < top + shown; row++) {
 		rows.at(row)?.forEach((cell, column) => {
-			const text = textOf(cell);
-			const wide = text.slice(0, 50).match(/[\u2e80-\uffff]/g)?.length ?? 0;
+			const text = oneLine(textOf(cell).slice(0, mostCharacters));
+			const wide = text.match(/[\u2e80-\uffff]/g)?.length ?? 0;
 			lengths[column] = Math.max(lengths[column] ?? 0, text.length + wide);
 		});
 	}
-	const widths = lengths.map((length, column) => dragged.get(column) ?? Math.ceil(Math.min(length, 50) * characterWidth) + cellPadding);
+	const widths = lengths.map(
+		(length, column) => dragged.get(column) ?? Math.ceil(Math.min(length, mostCharacters) * characterWidth) + cellPadding,
+	);
 	return [widths, (column, width) => setDragged((old) => new Map(old).set(column, Math.max(width, 40)))];
 }
 
@@ -54,7 +57,12 @@ export function Grid({ rows }: { rows: Rows }): VNode {
 	const inView = rows.columns
 		.map((column, i) => ({ ...column, i }))
 		.filter(({ i }) => startOf(i + 1) > left - 200 && startOf(i) < left + width + 200);
-	const skipped = { marginRight: `${startOf(inView[0]?.i ?? 0)}px`, width: `${gutter}px` };
+	const ordinalStyle = { width: `${gutter}px` };
+	// The first column in view stands off by the width of those that are left out.
+	const styleOf = (i: number): Record<string, string> => ({
+		width: `${widths[i]}px`,
+		marginLeft: `${i === inView[0]?.i ? startOf(i) : 0}px`,
+	});
 	const shown = Array.from({ length: Math.min(fitting + 1, rows.count - top) }, (_, i) => top + i);
 
 	const moveTo = (place: Partial<Place>, newTop = top): void => {
@@ -109,7 +117,7 @@ export function Grid({ rows }: { rows: Rows }): VNode {
 				>
 					<div class="window" style={{ height: range > 0 ? `${height}px` : "100%" }}>
 						<div class="head" role="row" aria-rowindex={1} style={{ height: `${headHeight}px` }}>
-							<div class="ordinal" role="columnheader" aria-label="Row" style={skipped} />
+							<div class="ordinal" role="columnheader" aria-label="Row" style={ordinalStyle} />
 							{inView.map(({ name, type, numeric, i }) => (
 								<div
 									key={i}
@@ -117,7 +125,7 @@ export function Grid({ rows }: { rows: Rows }): VNode {
 									aria-colindex={i + 2}
 									class={numeric ? "number" : ""}
 									title={`${name} ${type}`}
-									style={{ width: `${widths[i]}px` }}
+									style={styleOf(i)}
 								>
 									<b>{oneLine(name)}</b>
 									<small>{type}</small>
@@ -127,7 +135,7 @@ export function Grid({ rows }: { rows: Rows }): VNode {
 						</div>
 						{shown.map((row) => (
 							<div key={row} role="row" aria-rowindex={row + 2} style={{ height: `${rowHeight}px` }}>
-								<div class="ordinal" role="rowheader" style={skipped}>
+								<div class="ordinal" role="rowheader" style={ordinalStyle}>
 									{count(row + 1)}
 								</div>
 								{inView.map(({ numeric, i }) => (
@@ -138,7 +146,7 @@ export function Grid({ rows }: { rows: Rows }): VNode {
 										aria-colindex={i + 2}
 										aria-selected={row === current.row && i === current.column}
 										class={numeric ? "number" : ""}
-										style={{ width: `${widths[i]}px` }}
+										style={styleOf(i)}
 										onClick={() => setCurrent({ row, column: i })}
 										onDblClick={() => setInspecting(true)}
 									>

@@ -38,33 +38,40 @@ export function firstChoice(columns: Column[], rows: Cell[][]): Choice {
 	const distinct = (column: number): number => new Set(rows.map((row) => textOf(row[column]))).size;
 	const repeats = distinct(x) < rows.length;
 	const split = repeats ? columns.findIndex(({ numeric }, i) => i !== x && !numeric && distinct(i) <= mostSeries) : -1;
-	const ordered = isTime(columns[x]) || (columns[x]?.numeric && distinct(x) > 30);
-	return { kind: !ordered ? "bars" : repeats && split < 0 ? "points" : "lines", x, y, split };
+	const continuous = isTime(columns[x]) || (columns[x]?.numeric && distinct(x) > 30);
+	const sequence = isTime(columns[x]) || rows.every((row, i) => i === 0 || Number(row[x]) >= Number(rows[i - 1]?.[x]));
+	return { kind: !continuous ? "bars" : sequence && (!repeats || split >= 0) ? "lines" : "points", x, y, split };
 }
 
 export function plotOf(columns: Column[], rows: Cell[][], choice: Choice): Plot {
 	const continuous = choice.kind !== "bars" && (isTime(columns[choice.x]) || columns[choice.x]?.numeric === true);
 	const time = continuous && isTime(columns[choice.x]);
-	const categories = new Map<string, number>();
+	const categories = new Map<string, { at: number; label: string }>();
+	const repeats = new Map<string, number>();
 	const series = new Map<string, Point[]>();
 	let leftOut = 0;
 	for (const row of rows) {
 		const [xText, yText] = [textOf(row[choice.x]), textOf(row[choice.y])];
 		const name = choice.split < 0 ? (columns[choice.y]?.name ?? "") : textOf(row[choice.split]);
-		const x = !continuous ? (categories.get(xText) ?? categories.size) : time ? parseInstant(xText) : Number(xText);
+		// Rows of one series that share a label get a place each, so that none hides another.
+		const pair = JSON.stringify([name, xText]);
+		const repeat = (repeats.get(pair) ?? 0) + 1;
+		const category = `${repeat} ${xText}`;
+		const x = !continuous ? (categories.get(category)?.at ?? categories.size) : time ? parseInstant(xText) : Number(xText);
 		const y = Number(yText);
 		if (!series.has(name) && series.size < mostSeries) series.set(name, []);
 		const points = series.get(name);
 		if (points && Number.isFinite(x) && Number.isFinite(y)) {
 			points.push({ x, y, xText, yText });
-			if (!continuous) categories.set(xText, x);
+			repeats.set(pair, repeat);
+			if (!continuous) categories.set(category, { at: x, label: xText });
 		} else {
 			leftOut++;
 		}
 	}
 	return {
 		series: Array.from(series, ([name, points]) => ({ name, points: points.sort((a, b) => a.x - b.x) })),
-		categories: continuous ? undefined : [...categories.keys()],
+		categories: continuous ? undefined : Array.from(categories.values(), ({ label }) => label),
 		time,
 		leftOut,
 	};
