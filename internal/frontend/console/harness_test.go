@@ -25,6 +25,7 @@ type server struct {
 	*sqltest.DB
 	t       *testing.T
 	address string
+	api     *httpapi.Broker
 	stop    func()
 }
 
@@ -50,6 +51,7 @@ func (s *server) start() {
 	l, err := listen.Open(s.address, listen.Options{MaxConnections: s.Config.MaxConnections()})
 	must(s.t, err)
 	api := httpapi.NewBroker(s.Broker, s.Config)
+	s.api = api
 	console.Mount(api, console.Options{Broker: s.Broker, Governor: s.Governor, Scratch: s.Store, Version: "test"})
 	clusterapi.Mount(api.ServeMux, topology.Alone(func() topology.Node {
 		usage := topology.Usage{MemoryLimit: s.Config.Memory, PoolUsed: s.Governor.Used(), SpillUsed: s.Store.Used()}
@@ -64,6 +66,11 @@ func (s *server) start() {
 		defer cancel()
 		must(s.t, cmp.Or(front.Shutdown(ctx), <-served))
 	}
+}
+
+// answer adds a route that stands in for one of a cluster's.
+func (s *server) answer(route string, value any) {
+	s.api.HandleFunc(route, func(w http.ResponseWriter, _ *http.Request) { httpapi.WriteJSON(w, http.StatusOK, value) })
 }
 
 func (s *server) exec(statement string) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/spillway-db/spillway/internal/consuming"
 )
 
 const (
@@ -34,6 +36,7 @@ func TestInABrowser(t *testing.T) {
 		{"chart", drawsAChart},
 		{"cluster", cancelsAnotherClientsQuery},
 		{"tables", describesATable},
+		{"stages", drawsStagesApart},
 		{"theme", switchesTheme},
 		{"connection", recoversFromALostConnection},
 	} {
@@ -182,14 +185,39 @@ func cancelsAnotherClientsQuery(s *server, b tab) {
 	b.await("main:not([hidden]) "+cells, "|kind 0|135|")
 }
 
-func describesATable(_ *server, b tab) {
+func describesATable(s *server, b tab) {
+	behind := consuming.Progress{Status: consuming.Status{Server: "one", Activity: "catching up", Offset: 5}, LagRecords: 1200, LagMs: 3000}
+	s.answer("GET /tables/shared/consumingSegmentsInfo", map[string]any{"partitions": []consuming.Progress{behind}})
 	b.click(".top a", "tables")
 	b.await(".page h1", "|"+markup+"|")
 	b.await("#statistics td", "|"+markup+"|STRING|")
 	b.click(".tables nav a", "shared")
 	b.await("#statistics .figure", "Rows30 exact")
 	b.await("#statistics td", "|visit_id|LONG|0|29|")
+	b.await("#ingestion td", "|0|catching up|one|5|1,200|3.00 s|")
 	b.await(".segments td", "|1 of 1|local|")
+	b.click(".top a", "query")
+}
+
+func drawsStagesApart(s *server, b tab) {
+	type node = map[string]any
+	operator := func(inputs ...node) node { return node{"type": "UNION", "children": inputs} }
+	stage := func(id int, input node) node {
+		return node{"type": "MAILBOX_RECEIVE", "children": []node{{"type": "MAILBOX_SEND", "stage": id, "parallelism": 2, "children": []node{input}}}}
+	}
+	// Stage 1 reaches deeper than its receivers, and what feeds it is wider than it is.
+	wide := operator(operator(), stage(3, operator()), operator(), operator())
+	tree := stage(1, operator(stage(2, wide), operator(operator(operator())), stage(4, operator())))
+	s.answer("GET /query/7", node{"state": "running", "timeUsedMs": 1, "numDocsScanned": 0, "stageStats": tree})
+	b.eval(`location.hash = "#/profile/7"`)
+	b.await(".stage b", "|Stage 0|Stage 1|Stage 2|Stage 3|Stage 4|")
+	for selector, want := range map[string]string{".stage": "5", ".watched .operator": "18"} {
+		meetings := b.eval(fmt.Sprintf(`(boxes => boxes.flatMap(a => boxes.filter(b => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom)).length)(
+			[...document.querySelectorAll(%q)].map(e => e.getBoundingClientRect()))`, selector))
+		if meetings != want {
+			b.t.Errorf("%s: got %s meetings, want each of %s boxes to meet only itself", selector, meetings, want)
+		}
+	}
 	b.click(".top a", "query")
 }
 

@@ -116,6 +116,10 @@ export function Notice({ tone, children }: { tone: Tone; children: ComponentChil
 	);
 }
 
+export function Filter({ label, text, onChange }: { label: string; text: string; onChange: (text: string) => void }): VNode {
+	return <input type="search" placeholder="Filter" aria-label={label} value={text} onInput={(e) => onChange(e.currentTarget.value)} />;
+}
+
 export function Empty({ children }: { children: ComponentChildren }): VNode {
 	return <div class="empty">{children}</div>;
 }

@@ -5,7 +5,7 @@ import { isMissing } from "../connection";
 import { count, oneLine, plural, roughly } from "../format";
 import { usePoll } from "../hooks";
 import { linkTo } from "../route";
-import { Empty, Icon } from "../widgets";
+import { Empty, Filter, Icon } from "../widgets";
 import { type Consumption, Ingestion } from "./ingestion";
 import { Segments } from "./segments";
 import { Statistics } from "./statistics";
@@ -23,13 +23,7 @@ export function TablesView({ chosen }: { chosen: string }): VNode {
 		<main class="tables">
 			<nav aria-label="Tables">
 				<div class="filter">
-					<input
-						type="search"
-						placeholder="Filter"
-						aria-label="Filter tables"
-						value={filter}
-						onInput={(e) => setFilter(e.currentTarget.value)}
-					/>
+					<Filter label="Filter tables" text={filter} onChange={setFilter} />
 				</div>
 				<ul class="browser">
 					{found.slice(0, mostShown).map((table) => (

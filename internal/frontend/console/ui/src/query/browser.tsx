@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { catalogFailure, quoteName, refreshCatalog, type Table, tables } from "../catalog";
 import { count, oneLine, plural, roughly } from "../format";
 import { linkTo } from "../route";
-import { Empty, Icon, IconButton, Notice } from "../widgets";
+import { Empty, Filter, Icon, IconButton, Notice } from "../widgets";
 
 interface Actions {
 	onInsert: (text: string) => void;
@@ -19,13 +19,7 @@ export function TableBrowser(actions: Actions): VNode {
 	return (
 		<>
 			<div class="filter">
-				<input
-					type="search"
-					placeholder="Filter"
-					aria-label="Filter tables and columns"
-					value={filter}
-					onInput={(e) => setFilter(e.currentTarget.value)}
-				/>
+				<Filter label="Filter tables and columns" text={filter} onChange={setFilter} />
 				<IconButton icon="refresh" label="Read the catalog again" onClick={refreshCatalog} />
 			</div>
 			{catalogFailure.value && <Notice tone="warn">{catalogFailure.value}</Notice>}

@@ -5,7 +5,7 @@ import { is, statementsOf, tokenize } from "../editor/tokens";
 import { duration, plural, roughly } from "../format";
 import type { Dialect } from "../protocol";
 import { recall, remember } from "../storage";
-import { Badge, Empty } from "../widgets";
+import { Badge, Empty, Filter } from "../widgets";
 import type { Outcome, Run } from "./run";
 
 export interface Entry {
@@ -78,13 +78,7 @@ export function HistoryList({ history, onChoose }: { history: History; onChoose:
 	return (
 		<>
 			<div class="filter">
-				<input
-					type="search"
-					placeholder="Filter"
-					aria-label="Filter the history"
-					value={filter}
-					onInput={(e) => setFilter(e.currentTarget.value)}
-				/>
+				<Filter label="Filter the history" text={filter} onChange={setFilter} />
 				<button type="button" class="quiet" disabled={all.length === 0} onClick={clear}>
 					Clear
 				</button>
