@@ -44,13 +44,10 @@ func (r *runner) runCluster(ctx context.Context, cache string, scale float64, on
 	if load.queries, err = selectQueries(load.queries, only); err != nil {
 		return err
 	}
-	if err := r.open(cache); err != nil {
+	if err := r.prepare(ctx, cache); err != nil {
 		return err
 	}
 	defer r.close()
-	if err := r.buildSpillway(ctx); err != nil {
-		return err
-	}
 	tight := cmp.Or(r.memory, "256MB")
 	r.memory, r.oracle = roomyMemory, &oracle{views: load.views, dir: load.dir, work: r.work}
 	// The clusters share their directories, so each has the tables of the one before, and a third server joins.

@@ -66,13 +66,10 @@ func (r *runner) runDashboard(ctx context.Context, cache string, scale float64, 
 	if err != nil {
 		return err
 	}
-	if err := r.open(cache); err != nil {
+	if err := r.prepare(ctx, cache); err != nil {
 		return err
 	}
 	defer r.close()
-	if err := r.buildSpillway(ctx); err != nil {
-		return err
-	}
 	rows := max(int(scale*pressureRows), 1)
 	source := fmt.Sprintf("SELECT * FROM %s WHERE id < %d", sqlString(filepath.Join(dir, "pressure_30m.parquet")), rows)
 	stem := filepath.Join(dir, fmt.Sprintf(".dashboard-%d", rows))

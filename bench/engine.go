@@ -61,6 +61,18 @@ func (d *driver) open(cache string) (err error) {
 	return err
 }
 
+// prepare opens the driver and builds Spillway. Unless it fails, the caller closes the driver.
+func (d *driver) prepare(ctx context.Context, cache string) error {
+	if err := d.open(cache); err != nil {
+		return err
+	}
+	err := d.buildSpillway(ctx)
+	if err != nil {
+		d.close()
+	}
+	return err
+}
+
 // limit returns the bytes that Spillway's peak RSS may not pass.
 func (d *driver) limit() (int64, error) {
 	if d.memory == defaultMemory {

@@ -98,13 +98,10 @@ func fuzzCommand(ctx context.Context, args []string) error {
 	if len(f.tallies) == 0 {
 		return fmt.Errorf("no variant %q", *only)
 	}
-	if err := f.open(*cache); err != nil {
+	if err := f.prepare(ctx, *cache); err != nil {
 		return err
 	}
 	defer f.close()
-	if err := f.buildSpillway(ctx); err != nil {
-		return err
-	}
 	return f.run(ctx, *seed, *queries)
 }
 

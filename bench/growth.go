@@ -33,13 +33,10 @@ func (r *runner) runGrowth(ctx context.Context, cache string, scale float64, onl
 	if err := cmp.Or(smallErr, largeErr, err); err != nil {
 		return err
 	}
-	if err := r.open(cache); err != nil {
+	if err := r.prepare(ctx, cache); err != nil {
 		return err
 	}
 	defer r.close()
-	if err := r.buildSpillway(ctx); err != nil {
-		return err
-	}
 	measure := func(load workload, q query) measurement {
 		r.views, r.oracle = load.views, &oracle{views: load.views, dir: load.dir, work: r.work}
 		want, err := r.oracle.answer(ctx, q)

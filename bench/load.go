@@ -35,13 +35,10 @@ func (r *runner) runLoad(ctx context.Context, cache string, scale float64, noPee
 	if err != nil {
 		return err
 	}
-	if err := r.open(cache); err != nil {
+	if err := r.prepare(ctx, cache); err != nil {
 		return err
 	}
 	defer r.close()
-	if err := r.buildSpillway(ctx); err != nil {
-		return err
-	}
 	r.oracle = &oracle{dir: r.work, work: r.work}
 	source, text := sqlString(filepath.Join(dir, "lineitem.parquet")), filepath.Join(r.work, "lineitem.csv")
 	if err := r.oracle.withDuck(ctx, func(db *sql.DB) error { return execAll(ctx, db, copyAsCSV("FROM "+source, text)) }); err != nil {

@@ -39,13 +39,10 @@ func (r *runner) runPlanner(ctx context.Context, cache string, scale float64, on
 		return err
 	}
 	r.memory = cmp.Or(r.memory, roomyMemory)
-	if err := r.open(cache); err != nil {
+	if err := r.prepare(ctx, cache); err != nil {
 		return err
 	}
 	defer r.close()
-	if err := r.buildSpillway(ctx); err != nil {
-		return err
-	}
 	statements := skewedTables(scale)
 	for _, view := range load.views {
 		statements = append(statements, strings.Replace(view, "CREATE VIEW", "CREATE TABLE", 1))

@@ -81,13 +81,10 @@ func runCommand(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := r.open(*cache); err != nil {
+	if err := r.prepare(ctx, *cache); err != nil {
 		return err
 	}
 	defer r.close()
-	if err := r.buildSpillway(ctx); err != nil {
-		return err
-	}
 	r.views = load.views
 	r.oracle = &oracle{views: load.views, dir: cmp.Or(load.dir, r.work), work: r.work, checksums: r.suite.checksums}
 	if *tables {

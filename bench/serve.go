@@ -52,13 +52,10 @@ func (r *runner) runServe(ctx context.Context, cache string, scale float64, only
 	if err != nil {
 		return err
 	}
-	if err := r.open(cache); err != nil {
+	if err := r.prepare(ctx, cache); err != nil {
 		return err
 	}
 	defer r.close()
-	if err := r.buildSpillway(ctx); err != nil {
-		return err
-	}
 	s := &serveRun{driver: &r.driver, scale: scale, view: load.views[0], queries: load.queries[:4]}
 	if s.dir, err = filepath.Abs(load.dir); err != nil {
 		return err

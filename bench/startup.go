@@ -17,13 +17,10 @@ const startupSuite = "startup"
 const peerAlone = "./selectone"
 
 func (r *runner) runStartup(ctx context.Context, cache string) error {
-	if err := r.open(cache); err != nil {
+	if err := r.prepare(ctx, cache); err != nil {
 		return err
 	}
 	defer r.close()
-	if err := r.buildSpillway(ctx); err != nil {
-		return err
-	}
 	root, err := checkoutRoot()
 	if err != nil {
 		return err
