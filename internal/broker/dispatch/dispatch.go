@@ -55,6 +55,7 @@ type Builder interface {
 // Dispatcher is safe for concurrent use. Its fields are set before the first query.
 type Dispatcher struct {
 	Config   config.Stages
+	Pool     int64 // The broker's memory, which stands for each server's in its estimates.
 	Self     rpc.Peer
 	Endpoint *rpc.Endpoint
 	Routing  Routing
@@ -78,7 +79,7 @@ type query struct {
 func (d *Dispatcher) Plan(q *plan.Query, opts session.Options) (*physical.Plan, error) {
 	servers := max(len(d.Routing.Servers()), 1)
 	cut := stage.Cut(q, stage.Options{
-		Servers: servers, Scatter: d.Config.Scatter,
+		Servers: servers, Memory: min(cmp.Or(opts.MemoryLimit, d.Pool), d.Pool), Scatter: d.Config.Scatter,
 		OneAggregate: opts.NumGroupsLimit > 0, OneJoin: opts.MaxRowsInJoin > 0, OneWindow: opts.MaxRowsInWindow > 0,
 	})
 	if !cut.UsesServers() {

@@ -26,7 +26,7 @@ type Member struct {
 func (m *Member) Join(cfg config.Config, e *engine.Engine, local *server.Server) {
 	if !m.Serves {
 		self := rpc.Peer{ID: m.ID, Address: m.Address}
-		local.Dispatcher = &dispatch.Dispatcher{Config: cfg.Stages, Self: self, Endpoint: m.Endpoint, Routing: m.Routing, Local: local}
+		local.Dispatcher = &dispatch.Dispatcher{Config: cfg.Stages, Pool: cfg.Pool(), Self: self, Endpoint: m.Endpoint, Routing: m.Routing, Local: local}
 		return
 	}
 	e.Openers[segment.SharedKind] = func(_ context.Context, description []byte) (format.Table, error) {

@@ -98,6 +98,9 @@ func (c *cutter) choose(n *plan.Join, left, right fragment, leftKeys, rightKeys 
 	// A side can be copied unless the join must know that one of its rows matched on no server, or on several.
 	if left.onServers && !slices.Contains([]plan.JoinKind{plan.Right, plan.Full, plan.RightSemi, plan.RightAnti}, n.Kind) {
 		costs[copyRight] = rightBytes*servers + buildsAgain
+		if fits := float64(c.Memory) / 4; rightBytes > fits { // Every server would spill the copy, and its left rows with it.
+			costs[copyRight] += 2 * (leftBytes + rightBytes*servers)
+		}
 	}
 	if right.onServers && n.AsOf == nil && slices.Contains([]plan.JoinKind{plan.Inner, plan.Right, plan.RightSemi, plan.RightAnti}, n.Kind) {
 		costs[copyLeft] = leftBytes * servers

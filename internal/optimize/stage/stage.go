@@ -20,6 +20,7 @@ import (
 // Options are what shapes a cut beside the plan.
 type Options struct {
 	Servers int
+	Memory  int64 // About the most that the query can hold on each.
 
 	// These keep every operator of a kind in one process, where a limit on its rows can be counted.
 	OneAggregate, OneJoin, OneWindow bool
