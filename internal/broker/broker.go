@@ -244,6 +244,9 @@ func (s *statement) env() function.Env {
 
 func (s *statement) bind(q *sql.Query) (*plan.Query, error) {
 	bound, err := bind.Query(q, runner{&s.names, s}, s.env())
+	if err == nil {
+		bound.LimitsGroups = s.opts.NumGroupsLimit > 0
+	}
 	s.result.Tables, s.result.Boundaries = s.names.used, s.names.boundaries
 	if s.names.err != nil {
 		return nil, s.names.err
@@ -259,7 +262,6 @@ func (s *statement) plan(q *sql.Query) (*plan.Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	bound.LimitsGroups = s.opts.NumGroupsLimit > 0
 	_, err = optimize.Query(bound)
 	return bound, err
 }

@@ -12,7 +12,7 @@ import (
 // Frequent values are sought among all of a group's first rows, and then one row in each stride.
 const (
 	unsampledRows = 1024
-	sampleStride  = 32
+	sampleStride  = 64
 )
 
 // tally is what an encoder has seen of one column in its row group. It holds no pointers, and starts as zeros.
@@ -70,7 +70,7 @@ func (t *tally) add(v *vector.Vector) {
 	if v.Type().IsFloating() { // Zeros and NaNs have several forms, so no count of them is exact.
 		t.listed = maxListed + 1
 	}
-	var buffer [8 * sampleStride]uint64
+	var buffer [4 * sampleStride]uint64
 	for from := 0; from < v.Len(); from += len(buffer) {
 		hashes := buffer[:min(len(buffer), v.Len()-from)]
 		t.hash(hashes, v, from)
