@@ -22,7 +22,7 @@ const usage = `Usage: go run . COMMAND [options]
   duck [SQL]      run SQL (or standard input) on DuckDB
 
 Suites: serve, h2o, tpch, tpcds, pressure, wide, widejoin, csv, files, json, load.
-Also cluster, dashboard, planner, startup and growth.
+Also cluster, dashboard, planner, startup, stream and growth.
 COMMAND -h lists the options of a command.
 `
 

@@ -59,6 +59,8 @@ func runCommand(ctx context.Context, args []string) error {
 		return r.runPlanner(ctx, *cache, *scale, *only)
 	case clusterSuite:
 		return r.runCluster(ctx, *cache, *scale, *only)
+	case streamSuite:
+		return r.runStream(ctx, *cache, *scale, *only)
 	case growthSuite:
 		return r.runGrowth(ctx, *cache, *scale, *only)
 	}

@@ -64,7 +64,7 @@ func (r *runner) runStream(ctx context.Context, cache string, scale float64, onl
 		}
 		figures, err := check.run(ctx)
 		s.kafka.close()
-		outcome := "met"
+		outcome := "ok"
 		if err != nil {
 			outcome, failed = "**"+err.Error()+"**", append(failed, check.name)
 		}

@@ -65,7 +65,7 @@ func findSuite(name string) (suite, error) {
 		}
 		names = append(names, s.name)
 	}
-	return suite{}, fmt.Errorf("no suite %q; there are %s", name, strings.Join(append(names, loadSuite, serveSuite, dashboardSuite, startupSuite, growthSuite), ", "))
+	return suite{}, fmt.Errorf("no suite %q; there are %s", name, strings.Join(append(names, loadSuite, serveSuite, dashboardSuite, startupSuite, growthSuite, streamSuite), ", "))
 }
 
 func cacheFlag(flags *flag.FlagSet) *string {
