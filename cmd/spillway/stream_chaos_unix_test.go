@@ -48,7 +48,7 @@ func TestEachRecordCountsOnceThoughServersAreKilled(t *testing.T) {
 		t.Parallel()
 		const anyPort = "127.0.0.1:0"
 		dir := t.TempDir()
-		p := newProcess(t, "local", dir, "serve", "--db="+dir, "--memory=256MB", "--threads=2",
+		p := newProcess(t, "", dir, "serve", "--db="+dir, "--memory=256MB", "--threads=2",
 			"--http="+anyPort, "--controller-http="+anyPort, "--pg=off", "--flight=off").launch().awaitReady()
 		(&streamTrial{t: t, controller: p, broker: p, servers: []*process{p}, records: records, kills: kills}).run()
 	})
