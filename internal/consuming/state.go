@@ -11,7 +11,7 @@ import (
 )
 
 // MaxPartitions is the most partitions of a table's topic.
-const MaxPartitions = 2048
+const MaxPartitions = 1024
 
 // Mode is what a table does with rows that share a primary key.
 type Mode string

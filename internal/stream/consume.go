@@ -51,6 +51,7 @@ func (o *ownership) consume(ctx context.Context) error {
 		if err := o.tend(state); err != nil {
 			return err
 		}
+		began := time.Now()
 		pause, err := o.poll(ctx)
 		_, isOutage := errors.AsType[outage](err)
 		switch why, isHalt := errors.AsType[halt](err); {
@@ -58,7 +59,7 @@ func (o *ownership) consume(ctx context.Context) error {
 			o.log.Error("the partition has stopped", "offset", o.offset, "reason", why.Error())
 			return o.leave(shortened(why.Error()))
 		case isOutage && ctx.Err() == nil:
-			o.located, pause, failing = false, delay.next(), cmp.Or(failing, time.Now())
+			o.located, pause, failing = false, delay.next(), cmp.Or(failing, began)
 			o.trouble(err)
 			if time.Since(failing) > patience {
 				o.target = o.offset
@@ -91,7 +92,7 @@ func (o *ownership) locate(ctx context.Context) error {
 	if i < 0 || described.Partitions[i].Leader < 0 {
 		return outage{fmt.Errorf("partition %d of topic %q has no leader", o.number, o.topic.Topic)}
 	}
-	o.at = position{o.number, described.TopicID, described.Partitions[i].Leader}
+	o.at = position{o.number, described.TopicID, described.Partitions[i].Leader, described.Partitions[i].LeaderEpoch}
 	first, err := o.topic.offsets(ctx, []int{o.number}, earliest)
 	if err != nil {
 		return outage{err}

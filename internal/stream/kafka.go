@@ -182,9 +182,9 @@ func (t *topic) isolation() int8 {
 
 // position is where a partition is.
 type position struct {
-	partition int
-	topicID   [16]byte
-	leader    int32
+	partition     int
+	topicID       [16]byte
+	leader, epoch int32 // A broker that has since ceased to lead refuses the epoch.
 }
 
 // fetch returns the record batches from the one that has offset on, and waits a while if there is none.
@@ -192,7 +192,7 @@ func (t *topic) fetch(ctx context.Context, at position, offset int64, wait time.
 	ctx, cancel := context.WithTimeout(ctx, wait+requestTime)
 	defer cancel()
 	p := kmsg.NewFetchRequestTopicPartition()
-	p.Partition, p.FetchOffset, p.PartitionMaxBytes = int32(at.partition), offset, fetchBytes
+	p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.PartitionMaxBytes = int32(at.partition), at.epoch, offset, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
 	request.MaxWaitMillis, request.MinBytes, request.MaxBytes, request.IsolationLevel = int32(wait.Milliseconds()), 1, fetchBytes, t.isolation()
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: t.Topic, TopicID: at.topicID, Partitions: []kmsg.FetchRequestTopicPartition{p}}}

@@ -87,8 +87,7 @@ func (in *Ingester) awaitView(ctx context.Context, r consuming.Request, tail con
 // snap returns a tail as it is now, or why it cannot yet.
 func (in *Ingester) snap(r consuming.Request, tail consuming.Tail) (rows format.Table, release func(), err error) {
 	var o *ownership
-	p := in.partitionOf(r.ID, tail.Partition)
-	if p != nil {
+	if p := in.partitionOf(r.ID, tail.Partition); p != nil {
 		o = p.owned.Load()
 	}
 	if o != nil { // Before the snapshot, so that no seal passes between that and the keeper's rows.
@@ -128,8 +127,11 @@ func (in *Ingester) snap(r consuming.Request, tail consuming.Tail) (rows format.
 		return nil, nil, errElsewhere
 	case mine && o.broken == nil && !o.ready.Load():
 		return nil, nil, errCatchingUp
-	case p != nil && p.report().Error != "":
-		return nil, nil, errors.New(p.report().Error)
+	}
+	for _, status := range in.Statuses(r.ID) {
+		if status.Error != "" && (status.Partition == tail.Partition || status.Partition == consuming.WholeTable) {
+			return nil, nil, errors.New(status.Error)
+		}
 	}
 	return nil, nil, errUnclaimed
 }

@@ -61,7 +61,7 @@ func (r *Records) Decode(records [][]byte) (*vector.Batch, error) {
 
 // split checks a record, and notes where its values are.
 func (r *Records) split(spans []span) int {
-	c, i := r.next(0)
+	c, i := r.next(len(r.text) - len(bytes.TrimPrefix(r.text, []byte("\uFEFF"))))
 	switch {
 	case i == len(r.text):
 		return r.fail(0, "the record has no value")
