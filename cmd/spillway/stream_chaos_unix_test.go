@@ -42,7 +42,11 @@ func TestEachRecordCountsOnceThoughServersAreKilled(t *testing.T) {
 	t.Run("cluster", func(t *testing.T) {
 		t.Parallel()
 		c := startCluster(t, 2+kills/10)
-		(&streamTrial{t: t, controller: c.controller, broker: c.broker, servers: c.servers, records: records, kills: kills}).run()
+		handOver := func() {
+			c.addServer().awaitReady()
+			c.servers[0].stop()
+		}
+		(&streamTrial{t: t, controller: c.controller, broker: c.broker, servers: c.servers, records: records, kills: kills}).run(handOver)
 	})
 	t.Run("serve", func(t *testing.T) {
 		t.Parallel()
@@ -50,11 +54,12 @@ func TestEachRecordCountsOnceThoughServersAreKilled(t *testing.T) {
 		dir := t.TempDir()
 		p := newProcess(t, "", dir, "serve", "--db="+dir, "--memory=256MB", "--threads=2",
 			"--http="+anyPort, "--controller-http="+anyPort, "--pg=off", "--flight=off").launch().awaitReady()
-		(&streamTrial{t: t, controller: p, broker: p, servers: []*process{p}, records: records, kills: kills}).run()
+		(&streamTrial{t: t, controller: p, broker: p, servers: []*process{p}, records: records, kills: kills}).run(func() { p.stop(); p.launch().awaitReady() })
 	})
 }
 
-func (s *streamTrial) run() {
+// run calls handOver, which moves partitions gently, while the last records are being read.
+func (s *streamTrial) run(handOver func()) {
 	t := s.t
 	kafka, err := kfake.NewCluster(kfake.NumBrokers(2), kfake.SeedTopics(4, "events"))
 	if err != nil {
@@ -79,7 +84,7 @@ func (s *streamTrial) run() {
 	defer stop()
 	watching.Go(func() { s.watch(ctx, &answered, &failed) })
 	for kill := range s.kills {
-		share := (s.records - s.produced) / (s.kills - kill)
+		share := (s.records - s.produced) / (s.kills + 1 - kill)
 		s.produce(share / 2)
 		time.Sleep(time.Duration(s.random.IntN(150)) * time.Millisecond) // To fall anywhere in a fetch, a seal or a commit.
 		victim := s.servers[s.random.IntN(len(s.servers))]
@@ -92,6 +97,8 @@ func (s *streamTrial) run() {
 		before := answered.Load()
 		eventually(t, "queries are answered again", func() bool { return answered.Load() > before })
 	}
+	s.produce(s.records - s.produced)
+	handOver()
 	s.await("SELECT count(*), count(DISTINCT id), min(id), max(id) FROM every", s.records, s.records, 0, s.records-1)
 	var model []string
 	for key := range s.keys {

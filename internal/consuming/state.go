@@ -133,7 +133,8 @@ func Sealed(table *catalog.Relation, partition int, commits int64) []*segment.Se
 func Latest(snapshot *catalog.Snapshot, name, id string) (*catalog.Relation, *State, error) {
 	if table, ok := snapshot.Lookup(name); ok {
 		if state, ok := StateOf(table); ok && table.ID() == id {
-			return table, state, nil
+			_, err := table.Open() // One whose manifest cannot be read would seem to have no segments.
+			return table, state, err
 		}
 	}
 	return nil, nil, fault.New(fault.NoTable, "table %q was dropped", name)

@@ -193,10 +193,11 @@ func (in *Ingester) reconcile(ctx context.Context) {
 func (in *Ingester) redefine(ctx context.Context, t *table) {
 	if t.latest == nil {
 		t.stopWatcher()
+		t.definition = nil
 		return
 	}
 	schema, _ := in.Catalog.PinotSchema(t.latest.RawName())
-	if d := t.definition; d != nil && d.schema == schema.JSON && d.relation.PinotConfig == t.latest.PinotConfig && len(d.relation.Columns) == len(t.latest.Columns) {
+	if d := t.definition; d != nil && d.schema == schema.JSON && d.fits(t.latest) {
 		return
 	}
 	t.stopWatcher()

@@ -20,6 +20,11 @@ type definition struct {
 	err      error  // Why there is no spec.
 }
 
+// fits reports whether d is still that of a later version of its table. One that failed is tried again with each.
+func (d *definition) fits(now *catalog.Relation) bool {
+	return d.relation == now || d.err == nil && d.relation.PinotConfig == now.PinotConfig && len(d.relation.Columns) == len(now.Columns)
+}
+
 // table is a realtime table as this server follows it.
 type table struct {
 	id    string

@@ -104,9 +104,6 @@ func (in *Ingester) snap(r consuming.Request, tail consuming.Tail) (rows format.
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, err := now.Open(); err != nil {
-		return nil, nil, err
-	}
 	if tail.Partition >= len(state.Partitions) || len(now.Columns) < r.Columns {
 		return nil, nil, errBehind
 	}
