@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -106,7 +107,10 @@ func (f *frame) table(ref *sql.Table) (relation, string) {
 }
 
 func (f *frame) scanFiles(ref sql.TableRef, reader string, patterns []string, options map[string]types.Value) relation {
-	key := fmt.Sprintf("%q %q %v", reader, patterns, options)
+	key := fmt.Sprintf("%q %q", reader, patterns)
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		key += fmt.Sprintf(" %q %q", name, expr.Key(&expr.Const{Value: options[name]}))
+	}
 	if f.opened[key] == nil {
 		table, err := f.cat.OpenFiles(reader, patterns, options)
 		f.check(ref.Pos(), err)

@@ -169,8 +169,8 @@ func appendHead(dst []byte, e Expr) []byte {
 		return binary.AppendVarint(append(dst, '#'), int64(e.ID))
 	case *Const:
 		return appendValue(appendSized(append(dst, 'k'), e.Value.Type.String()), e.Value)
-	case *Call:
-		return appendSized(appendSized(append(dst, 'f'), e.Fn.Name), e.Fn.Result.String())
+	case *Call: // A view keeps its dialect, so one plan may have both dialects' functions of a name.
+		return appendSized(appendSized(append(dst, 'f', bit(e.Fn.Origin.Env.Pinot)), e.Fn.Name), e.Fn.Result.String())
 	case *Cast:
 		return appendSized(appendSized(append(dst, 'c', bit(e.Try)), e.Fn.Name), e.Fn.Result.String())
 	case *Compare:
