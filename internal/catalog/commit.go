@@ -77,6 +77,7 @@ func (c *Catalog) replace(old, next *Relation, began int64, ops ...kv.Op) error 
 			next.definitionRevision = revision
 		}
 	}
+	c.publishSchemas(ops, revision) // First, so that nobody reads the new table by the old schema.
 	c.publish(old, next)
 	return nil
 }

@@ -53,3 +53,57 @@ func TestListenersHearOfEachVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestASchemaIsVisibleNoLaterThanItsTable(t *testing.T) {
+	db := sqltest.Start(t, sqltest.Roomy)
+	db.Must("CREATE TABLE t (i INT)")
+	current := func() *catalog.Relation {
+		snapshot := db.Catalog.Snapshot()
+		defer snapshot.Close()
+		table, _ := snapshot.Lookup("t")
+		return table
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for i := range 500 {
+			table, text := current(), fmt.Sprintf(`"%04d"`, i)
+			to := catalog.Redefinition{Schema: table.Schema, PinotConfig: text, PinotSchema: &catalog.PinotSchema{Name: "t", JSON: text}}
+			if err := db.Catalog.Redefine(table, to); err != nil {
+				t.Error(err)
+			}
+		}
+	}()
+	for {
+		select {
+		case <-done:
+			return
+		default:
+		}
+		config := current().PinotConfig
+		if schema, _ := db.Catalog.PinotSchema("t"); schema.JSON < config {
+			<-done
+			t.Fatalf("the table of change %s has the schema %s", config, schema.JSON)
+		}
+	}
+}
+
+func TestAVersionListsItsSegmentsOnce(t *testing.T) {
+	db := sqltest.Start(t, sqltest.Roomy)
+	var versions []*catalog.Relation
+	for _, change := range []string{"CREATE TABLE t AS SELECT 1 AS i", "INSERT INTO t VALUES (2)", "ALTER TABLE t ADD COLUMN j INT"} {
+		db.Must(change)
+		snapshot := db.Catalog.Snapshot()
+		defer snapshot.Close()
+		table, _ := snapshot.Lookup("t")
+		versions = append(versions, table)
+	}
+	for range 2 {
+		for i, want := range []string{"1 1", "2 1", "2 2"} {
+			rows, _ := versions[i].Open()
+			if again, _ := versions[i].Open(); again != rows || fmt.Sprint(rows.Rows(), len(rows.Fields())) != want {
+				t.Errorf("version %d has %d rows of %v; listed again: %v", i, rows.Rows(), rows.Fields(), again != rows)
+			}
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spillway-db/spillway/internal/catalog/kv"
 	"github.com/spillway-db/spillway/internal/fault"
@@ -49,10 +50,16 @@ func (c *Catalog) PutPinotSchema(schema PinotSchema) error {
 	return c.transact(c.durable, func() error { return c.putSchema(schema, c.swapAlone) })
 }
 
-func (c *Catalog) swapAlone(op kv.Op) (int64, error) { return c.durable.swap(nil, noFiles, op) }
+func (c *Catalog) swapAlone(op kv.Op) error {
+	revision, err := c.durable.swap(nil, noFiles, op)
+	if err == nil && c.shared == nil {
+		c.publishSchemas([]kv.Op{op}, revision)
+	}
+	return err
+}
 
 // putSchema has commit apply the operation that stores a schema, within a transaction.
-func (c *Catalog) putSchema(schema PinotSchema, commit func(kv.Op) (int64, error)) (err error) {
+func (c *Catalog) putSchema(schema PinotSchema, commit func(kv.Op) error) error {
 	key, total := keyOf(schema.Name), len(schema.JSON)
 	c.mu.Lock()
 	for other, stored := range c.schemas {
@@ -68,15 +75,20 @@ func (c *Catalog) putSchema(schema PinotSchema, commit func(kv.Op) (int64, error
 	if !op.Delete {
 		op.Value = encode(op.Key, schema)
 	}
-	if schema.revision, err = commit(op); err != nil || c.shared != nil {
-		return err
-	}
+	return commit(op)
+}
+
+// publishSchemas makes visible the schemas among operations that an unshared space has applied.
+func (c *Catalog) publishSchemas(ops []kv.Op, revision int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.schemas[key] = schema; op.Delete {
-		delete(c.schemas, key)
+	for _, op := range ops {
+		if key, ok := strings.CutPrefix(op.Key, schemaPrefix); ok && op.Delete {
+			delete(c.schemas, key)
+		} else if ok {
+			c.loadSchema(key, kv.Entry{Key: op.Key, Value: op.Value, Revision: revision})
+		}
 	}
-	return nil
 }
 
 // Redefinition is a table's new definition. It rewrites no rows, so the layout holds only for later ones.
@@ -120,10 +132,7 @@ func (c *Catalog) redefine(table *Relation, to Redefinition) error {
 	switch {
 	case to.PinotSchema == nil:
 	case old.home == c.durable:
-		return c.putSchema(*to.PinotSchema, func(op kv.Op) (int64, error) {
-			err := c.replace(old, &next, noFiles, op)
-			return next.rootRevision, err
-		})
+		return c.putSchema(*to.PinotSchema, func(op kv.Op) error { return c.replace(old, &next, noFiles, op) })
 	default: // A temporary table's records are elsewhere.
 		if err := c.putSchema(*to.PinotSchema, c.swapAlone); err != nil {
 			return err

@@ -3,6 +3,7 @@ package catalog
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/segment"
@@ -34,6 +35,8 @@ type table struct {
 	writer chan struct{} // Held by the statement that may delete or rewrite rows.
 	unlock func()        // Set by that statement if it keeps other processes out too.
 
+	opened atomic.Pointer[openVersion] // The last, so that each statement need not list the segments again.
+
 	// The versions of the catalog that first had the table, and each of its files. Zero is before it was opened.
 	born      uint64
 	filesBorn map[string]uint64
@@ -58,7 +61,17 @@ func (r *Relation) Open() (*segment.Table, error) {
 	if err := r.usable(); err != nil {
 		return nil, err
 	}
-	return segment.NewTable(r.dir, &r.Schema, r.manifest.Segments()), nil
+	last := r.opened.Load()
+	if last == nil || last.version != r {
+		last = &openVersion{r, r.Part(r.Segments()...)}
+		r.opened.Store(last)
+	}
+	return last.rows, nil
+}
+
+type openVersion struct {
+	version *Relation
+	rows    *segment.Table
 }
 
 func (r *Relation) usable() error {
