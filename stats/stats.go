@@ -39,11 +39,15 @@ type Segment struct {
 //
 // Its methods are called from several goroutines at once, but never from a visit
 // function. A store may keep the maps and slices that it is given, and a visit
-// function neither keeps nor changes those that it is shown. A table that the store
-// does not have is no error. A store that has lost records must return an error from
-// some call, after which Spillway checks every table again.
+// function neither keeps nor changes those that it is shown. A visit need not see the
+// writes that overlap it. A table or a segment that the store does not have is no error.
+// A store that has lost records must return an error from some call, after which
+// Spillway checks every table again.
+//
+// No method will be added to Store.
 type Store interface {
-	// Put adds segments, each of which wholly replaces any of its name.
+	// Put adds segments, each of which wholly replaces any of its name. Even if a call fails or the
+	// process dies, a segment must be whole or absent, since its CRC vouches for its Columns.
 	Put(table string, segments []Segment) error
 
 	// Remove drops the segments of those names.
@@ -65,9 +69,12 @@ type Store interface {
 	Close() error
 }
 
-// Provider builds the store of one engine. settings holds every setting that begins
-// with "pinot.broker.stats.", by its whole key. Among them, pinot.broker.stats.dir
-// names a directory for this engine alone, which may not exist yet.
+// Provider builds the store of one engine, which calls it at most once, and perhaps not
+// until it needs a statistic. No two engines may share records, as each drops those that
+// its own tables lack.
+//
+// settings holds every setting that begins with "pinot.broker.stats.", by its whole key.
+// Among them, pinot.broker.stats.dir names a directory for this engine alone, which may not exist yet.
 type Provider func(settings map[string]string) (Store, error)
 
 var (
@@ -90,6 +97,7 @@ func Register(name string, provider Provider) {
 }
 
 // Lookup returns the provider of a name, or an error that lists the names there are.
+// With it, a store can wrap another.
 func Lookup(name string) (Provider, error) {
 	mu.Lock()
 	defer mu.Unlock()

@@ -29,9 +29,26 @@ func (q *Inquiry) Of(table *catalog.Relation) tablestats.Table {
 		q.views = map[*catalog.Relation]tablestats.Table{}
 	}
 	if q.views[table] == nil {
-		q.views[table] = q.inquiry.View(q.source.versionOf(table).alone())
+		if v := q.source.versionOf(table); v.isEmpty() {
+			q.views[table] = empty{collect.Unknown()}
+		} else {
+			q.views[table] = q.inquiry.View(v.alone())
+		}
 	}
 	return q.views[table]
+}
+
+// isEmpty reports whether the manifest proves that there are no rows, as a store's lack of records never does.
+func (v *version) isEmpty() bool {
+	rows, err := v.table.Open()
+	return err == nil && rows.Rows() == 0 && v.stream == nil
+}
+
+// empty is a table that certainly has no rows.
+type empty struct{ tablestats.Table }
+
+func (empty) Summary() tablestats.Summary {
+	return tablestats.Summary{Rows: tablestats.Stat[int64]{Confidence: tablestats.Exact}}
 }
 
 // Report is everything that is known of a table.

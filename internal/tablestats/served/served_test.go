@@ -105,6 +105,22 @@ func TestADatabaseKeepsItsStatistics(t *testing.T) {
 	}
 }
 
+func setStream(t *testing.T, db *sqltest.DB, name string, state consuming.State) {
+	t.Helper()
+	snapshot := db.Catalog.Snapshot()
+	defer snapshot.Close()
+	table, _ := snapshot.Lookup(name)
+	w := db.Catalog.Change(table, table.Part())
+	defer w.Close()
+	w.Attach("stream", func(*catalog.Relation, catalog.Attachment) (a catalog.Attachment, err error) {
+		a.Value, err = json.Marshal(state)
+		return a, err
+	})
+	if err := w.Commit(); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestAStreamsStateDecidesTheConfidence(t *testing.T) {
 	db := sqltest.Start(t, sqltest.Setup{})
 	db.Must("CREATE TABLE t AS SELECT 1 AS x")
@@ -118,21 +134,44 @@ func TestAStreamsStateDecidesTheConfidence(t *testing.T) {
 		{consuming.Upsert, "low", consuming.Partition{}},
 		{consuming.Dedup, "low", consuming.Partition{}},
 	} {
-		snapshot := db.Catalog.Snapshot()
-		table, _ := snapshot.Lookup("t")
-		w := db.Catalog.Change(table, table.Part())
-		w.Attach("stream", func(*catalog.Relation, catalog.Attachment) (a catalog.Attachment, err error) {
-			a.Value, err = json.Marshal(consuming.State{Mode: c.mode, Partitions: []consuming.Partition{c.Partition}})
-			return a, err
-		})
-		if err := w.Commit(); err != nil {
-			t.Fatal(err)
-		}
-		w.Close()
-		snapshot.Close()
+		setStream(t, db, "t", consuming.State{Mode: c.mode, Partitions: []consuming.Partition{c.Partition}})
 		shows(t, db, "t", "NULL | rows | 1 | "+c.want, "x | max | 1 | "+c.want)
 		if plan := strings.Join(db.Must("EXPLAIN FROM t").Lines(), "\n"); strings.Contains(plan, "estimate=1 ") == (c.want == "low") {
 			t.Errorf("with %s confidence, the plan is\n%s", c.want, plan)
+		}
+	}
+}
+
+func TestOnlyATableWithoutAStreamIsPlannedAsEmpty(t *testing.T) {
+	db := sqltest.Start(t, sqltest.Setup{})
+	db.Must("CREATE TABLE none (k LONG); CREATE TABLE few AS SELECT i AS k FROM range(1000) r(i)")
+	plan := db.Must("EXPLAIN SELECT count(*) FROM none JOIN few USING (k)").Lines()
+	if built := plan[len(plan)-1]; !strings.Contains(built, "Scan none") || !strings.Contains(built, "estimate=0 (exact)") {
+		t.Errorf("the empty table must be the one that is built:\n%s", strings.Join(plan, "\n"))
+	}
+	shows(t, db, "none", "!")
+	setStream(t, db, "none", consuming.State{Partitions: []consuming.Partition{{Fence: 1}}})
+	if plan := strings.Join(db.Must("EXPLAIN FROM none").Lines(), "\n"); !strings.Contains(plan, "(low)") {
+		t.Errorf("rows that are not sealed yet were taken for none:\n%s", plan)
+	}
+}
+
+func TestANewTimeFormatIsFollowedAtOnce(t *testing.T) {
+	db := sqltest.Start(t, sqltest.Setup{Shared: true})
+	db.Must("CREATE TABLE t AS SELECT 2::LONG AS at")
+	formats := map[string]string{"1:DAYS:EPOCH": "1970-01-03 00:00:00", "1:HOURS:EPOCH": "1970-01-01 02:00:00"}
+	for range 2 {
+		for format, want := range formats {
+			snapshot := db.Catalog.Snapshot()
+			table, _ := snapshot.Lookup("t")
+			err := db.Catalog.Redefine(table, catalog.Redefinition{
+				Schema: table.Schema, PinotConfig: `{"segmentsConfig": {"timeColumnName": "at"}}`,
+				PinotSchema: &catalog.PinotSchema{Name: "t", JSON: `{"dateTimeFieldSpecs": [{"name": "at", "format": "` + format + `"}]}`},
+			})
+			if snapshot.Close(); err != nil {
+				t.Fatal(err)
+			}
+			shows(t, db, "t", "NULL | first_time | "+want)
 		}
 	}
 }
