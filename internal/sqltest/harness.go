@@ -27,6 +27,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -96,8 +97,7 @@ func Start(t testing.TB, setup Setup) *DB {
 			t.Fatal(err)
 		}
 	}
-	goroutines := goleak.IgnoreCurrent()
-	t.Cleanup(func() { goleak.VerifyNone(t, goroutines) })
+	checkGoroutines(t)
 	if setup.Beside != nil {
 		setup.Beside(t, cfg, &setup.Hooks)
 	}
@@ -116,6 +116,19 @@ func Start(t testing.TB, setup Setup) *DB {
 	})
 	db.Must(setup.SQL)
 	return db
+}
+
+// engines counts those that have been started and not closed.
+var engines atomic.Int64
+
+// checkGoroutines leaves the check to the first of several engines, which is the last
+// to close. Until then, a goroutine that is new may be one of its own.
+func checkGoroutines(t testing.TB) {
+	t.Cleanup(func() { engines.Add(-1) })
+	if engines.Add(1) == 1 {
+		before := goleak.IgnoreCurrent()
+		t.Cleanup(func() { goleak.VerifyNone(t, before) })
+	}
 }
 
 // Outcome is all that a statement gave.
