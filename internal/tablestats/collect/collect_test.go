@@ -185,6 +185,16 @@ func TestOnlyWhatChangedIsCollected(t *testing.T) {
 	equal(t, "no segments", []any{whole(c, w.serve("t")).Summary(), w.stored()}, []any{tablestats.Summary{}, ""})
 }
 
+func TestATableThatCannotBeReadKeepsItsRecords(t *testing.T) {
+	w := newWorld()
+	c := w.start(t, Config{})
+	equal(t, "rows", whole(c, w.serve("t", sealed("a", 20, 0, 9))).Summary().Rows, exactly(20))
+	w.tables["t"] = Table{Name: "t", Version: new(int)}
+	equal(t, "during the outage", []any{c.follow("t"), w.stored()}, []any{nil, "t.a"})
+	rows := whole(c, w.serve("t", sealed("a", 20, 0, 9))).Summary().Rows
+	equal(t, "after it", []any{rows, c.Collected()}, []any{exactly(20), int64(1)})
+}
+
 func numbered(n int) (segments []stats.Segment) {
 	for i := range n {
 		segments = append(segments, sealed(fmt.Sprint(i), 10, 0, 9))

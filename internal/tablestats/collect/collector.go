@@ -35,7 +35,9 @@ type Table struct {
 	Name      string // In the store.
 	Version   any    // Comparable, and different whenever a segment's record would be.
 	Temporary bool   // It ends with the process.
-	Segments  func() Segments
+
+	// Segments is nil while the table cannot be read, as during an outage. Its records are then kept.
+	Segments func() Segments
 }
 
 // Segments is the segments of a table, each with a name of its own.

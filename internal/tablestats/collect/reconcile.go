@@ -64,7 +64,7 @@ func (c *Collector) collect(now Table, t *table) error {
 		t.version = nil
 	}
 	c.mu.Unlock()
-	if current {
+	if current || now.Segments == nil {
 		return nil
 	}
 	var segments Segments

@@ -44,7 +44,11 @@ func (s *source) Table(name string) (collect.Table, bool) {
 		s.forget(name)
 		return collect.Table{}, false
 	}
-	return s.versionOf(table).side().Table, true
+	now := s.versionOf(table).side().Table
+	if _, err := table.Open(); err != nil {
+		now.Segments = nil
+	}
+	return now, true
 }
 
 func (s *source) forget(name string) {
