@@ -282,6 +282,18 @@ func (r *rig) segments() (rows []int64) {
 	return rows
 }
 
+// depose costs the first partition its unsealed rows, as if another server had claimed it and died.
+func (r *rig) depose() {
+	snapshot := r.engine.Catalog.Snapshot()
+	defer snapshot.Close()
+	table, _ := snapshot.Lookup("t_REALTIME")
+	check(r.t, consuming.Update(r.engine.Catalog, table, func(s *consuming.State) error {
+		s.Partitions[0].Fence++
+		s.Partitions[0].Owner = "dead"
+		return nil
+	}))
+}
+
 func contains(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

@@ -136,6 +136,10 @@ func TestQueriesGoOnThroughAnOutageAndAChangeOfLeader(t *testing.T) {
 	r.awaitPartition(0, "it retries", func(p consuming.Progress) bool { return p.Activity == consuming.Retrying })
 	r.want(census, "[[10,10,10]]")
 	contains(t, fmt.Sprint(r.ask(census).Warnings), "may lack recent rows", "Kafka")
+	r.depose() // The next owner cannot catch up, and says so.
+	if reply := r.ask(census); string(reply.ResultTable.Rows) != "[[0,0,0]]" || len(reply.Warnings) == 0 {
+		t.Errorf("%+v", reply)
+	}
 	down.Store(false)
 	r.produce(0, events(10, 20)...)
 	r.awaitEvents(20)

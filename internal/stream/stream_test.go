@@ -152,14 +152,7 @@ func TestANewOwnerShowsNoFewerRowsThanTheOldOne(t *testing.T) {
 	r.produce(0, events(0, 30_000)...)
 	r.awaitEvents(30_000)
 	for range 3 {
-		snapshot := r.engine.Catalog.Snapshot()
-		table, _ := snapshot.Lookup("t_REALTIME")
-		snapshot.Close()
-		check(t, consuming.Update(r.engine.Catalog, table, func(s *consuming.State) error { // As if another had claimed it and died.
-			s.Partitions[0].Fence++
-			s.Partitions[0].Owner = "dead"
-			return nil
-		}))
+		r.depose()
 		r.want(census, "[[30000,30000,30000]]")
 	}
 	if len(r.segments()) > 0 {
