@@ -36,5 +36,8 @@ func TestPickedQuantilesAreThoseOfASort(t *testing.T) {
 				t.Errorf("%s: got %q, want %q", value, got, want)
 			}
 		}
+		if testing.Short() {
+			break
+		}
 	}
 }
