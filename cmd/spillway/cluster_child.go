@@ -36,7 +36,7 @@ type child struct {
 
 	process *exec.Cmd
 	leash   io.Closer
-	exited  chan error
+	exited  chan struct{}
 	served  bool
 }
 
@@ -61,13 +61,14 @@ func (c *child) start(ctx context.Context, log *slog.Logger) error {
 		return fmt.Errorf("cannot start %s: %w", c.id, err)
 	}
 	log.Info("started", "child", c.id, "pid", process.Process.Pid)
-	exited, said := make(chan error, 1), make(chan addresses, 1)
+	exited, said := make(chan struct{}), make(chan addresses, 1)
 	c.process, c.leash, c.exited = process, leash, exited
 	go func() {
 		if got := (addresses{}); json.NewDecoder(output).Decode(&got) == nil {
 			said <- got
 		}
-		exited <- process.Wait()
+		_ = process.Wait() // Its state tells how it ended.
+		close(exited)
 	}()
 	select {
 	case got := <-said:
@@ -76,11 +77,11 @@ func (c *child) start(ctx context.Context, log *slog.Logger) error {
 			c.served = true
 		}
 		return nil
-	case err := <-exited:
+	case <-exited:
 		if process.ProcessState.ExitCode() == statusUsage {
 			return usageError{errReported}
 		}
-		return errors.Join(fmt.Errorf("%s did not start", c.id), err)
+		return fmt.Errorf("%s did not start: %s", c.id, process.ProcessState)
 	case <-ctx.Done():
 		c.stop()
 		return context.Cause(ctx)

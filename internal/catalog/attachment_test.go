@@ -39,7 +39,8 @@ func TestAttachmentsLastWithTheirTable(t *testing.T) {
 			w, _ := startAttaching(t, db.Catalog, content)
 			unlisted, err := w.CreateFile()
 			check(t, err)
-			unlisted.Finish()
+			_, err = unlisted.Finish()
+			check(t, err)
 			check(t, w.Commit())
 		}
 		db.Must("INSERT INTO t VALUES (2); ALTER TABLE t ADD COLUMN j INT; TRUNCATE t")

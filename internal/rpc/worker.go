@@ -231,7 +231,7 @@ func (j *job) takeUnsent() []*wire.OpChainComplete {
 
 // beat lets the broker know that the server is alive and, on the query's stream, how far it has come.
 func (j *job) beat() (stop func()) {
-	ticker, done := time.NewTicker(max(time.Duration(j.request.HeartbeatMs), 10)*time.Millisecond), make(chan struct{})
+	ticker, done := time.NewTicker(time.Duration(max(j.request.HeartbeatMs, 10))*time.Millisecond), make(chan struct{})
 	var beating sync.WaitGroup
 	beating.Go(func() {
 		for {

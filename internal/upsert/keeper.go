@@ -40,10 +40,8 @@ type state struct {
 
 func attachmentName(partition int) string { return "keys/" + strconv.Itoa(partition) }
 
-// A place is the first value of a key's entry: twice its row's number, or an odd
+// placeOf returns a row's place. A place is the first value of a key's entry: twice its row's number, or an odd
 // number if the key was deleted. The values after it are the comparison columns'.
-const absent = 0
-
 func placeOf(row int64) uint64 { return uint64(row) << 1 }
 
 // rowAt returns the number of the row at a place, or zero if there is none.

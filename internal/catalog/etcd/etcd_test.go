@@ -71,7 +71,7 @@ func TestExternal(t *testing.T) {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { cmd.Process.Kill(); cmd.Wait() })
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	kvtest.Run(t, dial(t, etcd.Config{Endpoints: []string{client}, Timeout: time.Minute}))
 }
 

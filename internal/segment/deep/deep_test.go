@@ -57,7 +57,7 @@ func put(t *testing.T, s *Store, names string) (files []File) {
 	for _, name := range strings.Split(names, "") {
 		var sum Sum
 		content := bytes.Repeat([]byte(name), 100)
-		sum.Write(content)
+		must(sum.Write(content))
 		files = append(files, File{"t", name, sum.Bytes, sum.CRC})
 		must(0, s.Put(t.Context(), files[len(files)-1], bytes.NewReader(content)))
 	}

@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"testing"
 
-	. "github.com/spillway-db/spillway/internal/tablestats" //nolint:staticcheck // Its types fill every line.
+	. "github.com/spillway-db/spillway/internal/tablestats"
 	"github.com/spillway-db/spillway/internal/tablestats/store"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/stats"

@@ -38,7 +38,7 @@ func direct(t *testing.T, path, statement string) (answer string) {
 	must(t, os.Rename(path, copied))
 	db, err := sql.Open("sqlite", copied)
 	must(t, err)
-	if err := db.QueryRow(statement).Scan(&answer); err != sql.ErrNoRows { //nolint:errorlint // Scan returns it as it is.
+	if err := db.QueryRow(statement).Scan(&answer); err != sql.ErrNoRows {
 		must(t, err)
 	}
 	must(t, db.Close())

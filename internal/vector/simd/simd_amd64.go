@@ -10,6 +10,8 @@ import (
 )
 
 // places holds, for each byte, the places of its set bits, one to a byte.
+//
+//nolint:unused // The assembly reads it.
 var places = func() (table [256]uint64) {
 	for mask := 1; mask < len(table); mask++ {
 		table[mask] = table[mask&(mask-1)]<<8 | uint64(bits.TrailingZeros(uint(mask)))
