@@ -50,7 +50,7 @@ func (s *Staged) Open(scheduler *exec.Scheduler, grant *memory.Grant, servers, s
 		}
 	}
 	r.Inbox = exchange.NewInbox(grant, servers+1, boxes)
-	s.post = exchange.Post{Self: self, Servers: servers, Inbox: r.Inbox}
+	s.post = exchange.Post{Self: self, Servers: servers, PageBytes: s.share.PageBytes, Inbox: r.Inbox}
 	return r, nil
 }
 

@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/exec"
@@ -9,6 +10,7 @@ import (
 	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/runs"
+	"github.com/spillway-db/spillway/internal/spool"
 )
 
 const sendType = "MAILBOX_SEND"
@@ -48,7 +50,7 @@ type Stage struct {
 }
 
 // BuildStages plans the execution of a share, for a query that may hold that much memory.
-// On the broker it fills in the share's estimates.
+// On the broker it fills in the share's estimates and the size of its pages.
 func BuildStages(share *plan.Share, opts exec.Options, memory int64) (*Staged, error) {
 	s := &Staged{share: share, of: map[*plan.Stage]*Stage{}}
 	for _, logical := range share.Stages {
@@ -67,7 +69,14 @@ func BuildStages(share *plan.Share, opts exec.Options, memory int64) (*Staged, e
 		s.connect()
 	}
 	s.window = max(min(memory/32/int64(share.Servers), share.SentBytes/8, mostWindow), leastWindow)
-	s.Plan.Buffers = s.window * int64(share.Servers)
+	pages := int64(1) // Pinned for each sender: the one that is arriving.
+	if !share.OnServer() {
+		share.PageBytes = min(int64(1)<<(bits.Len64(uint64(s.window))-1), spool.MaxPage)
+		if slices.ContainsFunc(share.Stages, func(stage *plan.Stage) bool { return len(stage.Order) > 0 }) {
+			pages += 2 // The one that is being merged, and its keys and views.
+		}
+	}
+	s.Plan.Buffers = (s.window + pages*share.PageBytes) * int64(share.Servers)
 	return s, nil
 }
 

@@ -68,6 +68,8 @@ type Share struct {
 
 	// Estimates: what a server's operators and mailboxes will keep, and what all stages will send.
 	ServerBytes, SentBytes int64
+
+	PageBytes int64 // The size of the pages that processes send one another. The broker chooses it.
 }
 
 // OnServer reports whether the process is one of the servers.

@@ -26,6 +26,7 @@ type task struct {
 	Env                    function.Env
 	Options                session.Options
 	ServerBytes, SentBytes int64
+	PageBytes              int64
 }
 
 // Plan is the servers' stages, encoded.
@@ -38,7 +39,7 @@ type Plan struct {
 func EncodePlan(share *plan.Share, opts session.Options) (p *Plan, err error) {
 	defer recoverCodec(&err)
 	e := &encoder{seen: map[any]int{}}
-	e.value(reflect.ValueOf(task{share.Stages, share.Query.IDs.Last(), share.Query.Env, opts, share.ServerBytes, share.SentBytes}))
+	e.value(reflect.ValueOf(task{share.Stages, share.Query.IDs.Last(), share.Query.Env, opts, share.ServerBytes, share.SentBytes, share.PageBytes}))
 	return &Plan{Scans: e.scans, encoded: e.out}, nil
 }
 

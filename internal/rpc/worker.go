@@ -178,6 +178,7 @@ func (j *job) prepare() (err error) {
 	share := &plan.Share{
 		Query: &plan.Query{IDs: plan.IDsAfter(task.LastColumn), Env: task.Env}, Stages: task.Stages,
 		Servers: len(j.peers) - 1, Self: int(j.request.Self), ServerBytes: task.ServerBytes, SentBytes: task.SentBytes,
+		PageBytes: task.PageBytes,
 	}
 	patience, stop := context.WithTimeoutCause(j.ctx, time.Duration(j.request.PatienceMs)*time.Millisecond, ErrBusy)
 	defer stop()

@@ -39,6 +39,8 @@ type try struct {
 	quiet []atomic.Int64 // By server: the heartbeats since it was last heard.
 	gone  []atomic.Bool
 
+	accept []func() // By server: says that the broker's stages need not wait for it.
+
 	// Ending ctx stops the broker's stages and cancels the servers'. Their streams last until the try is over.
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -57,6 +59,10 @@ func (t *try) run(ctx context.Context, scheduler *exec.Scheduler, grant *memory.
 	t.quiet, t.gone = make([]atomic.Int64, len(servers)), make([]atomic.Bool, len(servers))
 	t.peers, t.tally = append(servers, t.Self), newTally(t.staged, len(servers), t.streamed)
 	defer t.tally.close()
+	accepted := make(chan struct{}, len(servers))
+	for range servers {
+		t.accept = append(t.accept, sync.OnceFunc(func() { accepted <- struct{}{} }))
+	}
 
 	var working sync.WaitGroup
 	defer working.Wait()
@@ -75,10 +81,9 @@ func (t *try) run(ctx context.Context, scheduler *exec.Scheduler, grant *memory.
 		circuit.Abandon()
 	}()
 
-	accepted := make(chan struct{}, len(servers))
 	for i := range servers {
 		working.Go(func() {
-			t.submit(streams, rpc.Submission{ID: id, Tables: tables[i], Server: i, Accepted: func() { t.quiet[i].Store(0); accepted <- struct{}{} }})
+			t.submit(streams, rpc.Submission{ID: id, Tables: tables[i], Server: i, Accepted: func() { t.quiet[i].Store(0); t.accept[i]() }})
 		})
 	}
 	working.Go(func() { t.watch(streams) })
@@ -123,7 +128,9 @@ func (t *try) submit(streams context.Context, s rpc.Submission) {
 
 // leave notes that a server will say no more. Once the broker has every row, no reason for that matters.
 func (t *try) leave(server int, why error) {
-	if why != nil && !t.local.Inbox.Complete() {
+	if t.local.Inbox.Complete() {
+		t.accept[server]() // Its rows may have outrun an acknowledgement that is now lost.
+	} else if why != nil {
 		t.stop(why)
 	}
 	t.gone[server].Store(true)

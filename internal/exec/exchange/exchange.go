@@ -33,6 +33,7 @@ type Links interface {
 // Post is one process's ways in and out, for one run of a query.
 type Post struct {
 	Self, Servers int
+	PageBytes     int64 // Of the pages that go to other processes, but for one with a larger row.
 	Inbox         *Inbox
 	Links         Links
 }

@@ -63,7 +63,7 @@ func (r *Receive) source(q *exec.Query, m *mailbox) exec.Source {
 		return exec.Source{Stats: r.Stats, Workers: 1, Ordered: true, Produce: func(t *exec.Task, out exec.Consumer) error {
 			var readers []*spool.Reader
 			for _, queue := range m.queues {
-				reader := r.reader(t, queue)
+				reader := r.reader(t.Ctx, t, queue)
 				defer reader.Close()
 				readers = append(readers, reader)
 			}
@@ -76,20 +76,32 @@ func (r *Receive) source(q *exec.Query, m *mailbox) exec.Source {
 	if m.open.Load() == 0 {
 		workers = m.queues[0].Pages()
 	}
+	// Once a LIMIT has stopped one worker, the others must not wait for another page.
+	wanted, stop := context.WithCancelCause(context.Background())
 	return exec.Source{Stats: r.Stats, Workers: workers, Produce: func(t *exec.Task, out exec.Consumer) error {
-		reader := r.reader(t, m.queues[0])
+		reader := r.reader(wanted, t, m.queues[0])
 		defer reader.Close()
-		return reader.Each(t.Ctx, out.Push)
+		err := reader.Each(t.Ctx, out.Push)
+		if err != nil {
+			stop(err)
+		}
+		return err
 	}}
 }
 
-func (r *Receive) reader(t *exec.Task, queue *spool.Spool) *spool.Reader {
+// reader returns a reader that waits for pages only while wanted lasts.
+func (r *Receive) reader(wanted context.Context, t *exec.Task, queue *spool.Spool) *spool.Reader {
 	if r.Kept {
 		return queue.NewReader(t.Mem)
 	}
 	reader := queue.Drain(t.Mem)
 	reader.Block = func(wait func(context.Context) error) error {
-		return t.Wait(func(ctx context.Context) error { return r.timed(ctx, wait) })
+		return t.Wait(func(ctx context.Context) error {
+			ctx, stop := context.WithCancelCause(ctx)
+			defer stop(nil)
+			defer context.AfterFunc(wanted, func() { stop(context.Cause(wanted)) })()
+			return r.timed(ctx, wait)
+		})
 	}
 	return reader
 }

@@ -81,14 +81,17 @@ func (s *Send) open(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
 	add := func(size int64, to ...int) {
 		w.writers = append(w.writers, spool.NewPageWriter(s.Types, t.Mem, size, func(page []byte, rows int) error { return w.deliver(page, rows, to) }))
 	}
-	if s.Route != plan.Hash {
-		add(spool.MaxPage, s.destinations()...)
-		return w, nil
+	switch s.Route {
+	case plan.Stay:
+		add(spool.MaxPage, s.Post.Self)
+	case plan.Hash:
+		for server := range s.Post.Servers {
+			add(min(t.Budget/int64(2*s.Post.Servers), s.Post.PageBytes), server)
+		}
+		w.part, w.ends = vector.NewBatch(s.Types, t.Mem), make([]int, s.Post.Servers)
+	default:
+		add(s.Post.PageBytes, s.destinations()...)
 	}
-	for server := range s.Post.Servers {
-		add(t.Budget/int64(2*s.Post.Servers), server)
-	}
-	w.part, w.ends = vector.NewBatch(s.Types, t.Mem), make([]int, s.Post.Servers)
 	return w, nil
 }
 

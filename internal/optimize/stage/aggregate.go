@@ -12,10 +12,11 @@ const fewGroups = 20_000
 
 func (c *cutter) aggregate(n *plan.Aggregate) fragment {
 	in := c.input(n.Input)
+	var inEverySet []plan.Define // Any other key is NULL in some rows of every server.
 	var keys []expr.Expr
 	for k, key := range n.Keys {
 		if !slices.ContainsFunc(n.Sets, func(set []int) bool { return !slices.Contains(set, k) }) {
-			keys = append(keys, key.Expr)
+			inEverySet, keys = append(inEverySet, key), append(keys, key.Expr)
 		}
 	}
 	if keys = steady(keys); c.OneAggregate {
@@ -31,7 +32,7 @@ func (c *cutter) aggregate(n *plan.Aggregate) fragment {
 	default:
 		in = c.gather(c.withoutDuplicates(n, in))
 	}
-	return fragment{node: c.over(n, in.node), onServers: in.onServers, hashed: renamed(in.hashed, n.Keys)}
+	return fragment{node: c.over(n, in.node), onServers: in.onServers, hashed: renamed(in.hashed, inEverySet)}
 }
 
 // splits reports whether n can run as a partial and a final aggregation.

@@ -89,7 +89,7 @@ const buildBytes = 32
 
 // choose returns the strategy that moves and indexes the least. Work on the broker counts once for each idle server.
 func (c *cutter) choose(n *plan.Join, left, right fragment, leftKeys, rightKeys []expr.Expr) strategy {
-	if c.OneJoin || !left.onServers && !right.onServers {
+	if c.OneJoin || !left.onServers && !right.onServers || c.mayBeEndless(left) {
 		return onBroker
 	}
 	leftBytes, rightBytes, servers := c.bytes(n.Left), c.bytes(n.Right), float64(c.Servers)

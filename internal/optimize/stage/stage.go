@@ -70,6 +70,7 @@ type cutter struct {
 	scans     map[*plan.Scan]Parts
 	standsFor map[plan.Node]plan.Node // For a new node, the query's node that has about its rows.
 	shared    map[*plan.Shared]*plan.Stage
+	limits    int // Above the node that is being cut.
 }
 
 // fragment is the top of a stage that is still growing.
@@ -198,7 +199,9 @@ func (c *cutter) sort(n *plan.Sort) fragment {
 }
 
 func (c *cutter) limit(n *plan.Limit) fragment {
+	c.limits++
 	in := c.cut(n.Input, true)
+	c.limits--
 	if most := n.Offset + n.Count; in.onServers && n.Count != plan.NoLimit && most >= 0 {
 		in.node = c.like(n, &plan.Limit{Input: in.node, Count: most})
 	}
@@ -224,7 +227,7 @@ func (c *cutter) union(n *plan.SetOp, ordered bool) fragment {
 		branches = append(branches, c.cut(branch.Input, ordered))
 	}
 	onServers := slices.ContainsFunc(branches, func(f fragment) bool { return f.onServers })
-	if ordered || slices.ContainsFunc(branches, isSorted) {
+	if ordered || slices.ContainsFunc(branches, isSorted) || slices.ContainsFunc(branches, c.mayBeEndless) {
 		onServers = false
 	}
 	var inputs []plan.Node
@@ -272,10 +275,19 @@ func reads(n plan.Node, shared []*plan.Shared) (found bool) {
 	return found
 }
 
+// mayBeEndless reports whether only a LIMIT may end the rows of f. Then f cannot be a stage, which runs to its end.
+func (c *cutter) mayBeEndless(f fragment) (endless bool) {
+	plan.Walk(f.node, func(n plan.Node) {
+		_, recurs := n.(*plan.Recursive)
+		endless = endless || recurs
+	})
+	return endless && c.limits > 0
+}
+
 // input cuts the input of an operator that takes its rows in any order.
 func (c *cutter) input(n plan.Node) fragment {
 	in := c.cut(n, false)
-	if c.Scatter && in.hashed == nil && !isSorted(in) {
+	if c.Scatter && in.hashed == nil && !isSorted(in) && !c.mayBeEndless(in) {
 		return c.shuffle(in, nil)
 	}
 	return in
