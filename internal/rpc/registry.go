@@ -11,7 +11,12 @@ import (
 // remembered is how many of the latest cancels still hold for a submit that has yet to come.
 const remembered = 8192
 
-var errCancelled = fault.New(fault.Cancelled, "the broker cancelled the query")
+var (
+	errCancelled = fault.New(fault.Cancelled, "the broker cancelled the query")
+
+	// A server that has taken over the address of one that died gets the shares of both.
+	errSubmitted = errors.New("the process there has another share of the query already")
+)
 
 // registry finds a process's queries by their IDs, in constant time.
 type registry struct {
@@ -59,7 +64,7 @@ func (g *registry) begin(id uint64, e *entry, cancel context.CancelCauseFunc) er
 	case g.cancelled[id]:
 		return errCancelled
 	case e.cancel != nil:
-		return errors.New("a query with this ID has been submitted already")
+		return errSubmitted
 	}
 	e.cancel = cancel
 	return nil

@@ -147,7 +147,9 @@ func (j *job) admit() *wire.QueryResponse {
 
 func (j *job) prepare() (err error) {
 	defer exec.Recover(&err)
-	if err := j.queries.begin(j.request.RequestId, j.entry, j.cancel); err != nil {
+	if err := j.queries.begin(j.request.RequestId, j.entry, j.cancel); errors.Is(err, errSubmitted) {
+		return Lost(j.self, err)
+	} else if err != nil {
 		return err
 	}
 	j.mu.Lock()
@@ -155,7 +157,7 @@ func (j *job) prepare() (err error) {
 	j.mu.Unlock()
 	switch {
 	case host == nil:
-		return fault.New(fault.Unavailable, "it is not ready to run queries")
+		return Lost(j.self, errors.New("it is not ready to run queries"))
 	case j.request.Version != version():
 		return fault.New(fault.Unavailable, "%w", &passedOn{j.self.ID + " and the broker run releases whose plans differ", j.self.ID})
 	}

@@ -3,6 +3,7 @@ package sqltest
 import (
 	"context"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/spillway-db/spillway/internal/rpc"
 	"github.com/spillway-db/spillway/internal/rpc/wire"
 )
 
@@ -61,6 +63,33 @@ func TestAnswerNeedsNoAcknowledgement(t *testing.T) {
 	db := c.open(t, nil)
 	lose.Store(true)
 	db.wantLines(t, "SET streamStats = false; SELECT sum(k) FROM t", "8550")
+}
+
+// The broker may list a server whose address now belongs to a process that runs no stages, or to another server.
+func TestServerThatIsNotItselfIsAvoided(t *testing.T) {
+	t.Run("not ready", func(t *testing.T) {
+		c := new(cluster)
+		db := c.open(t, nil)
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer rpc.Open(l, nil).Close()
+		c.move("server-1", l.Addr().String())
+		db.wantLines(t, selfJoin, "900 | 8550")
+	})
+	t.Run("another", func(t *testing.T) {
+		c := new(cluster)
+		db := c.open(t, nil)
+		c.move("server-1", c.Servers()["server-0"])
+		db.wantLines(t, selfJoin, "900 | 8550")
+	})
+}
+
+func (c *cluster) move(id, address string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.live[id] = address
 }
 
 // A query that is admitted must not then run out of memory for the pages of its senders.
