@@ -163,7 +163,7 @@ func (c *Controller) DeleteSchema(user *auth.User, name string) error {
 	return c.catalog.PutPinotSchema(catalog.PinotSchema{Name: name})
 }
 
-// Table returns the JSON of a table's schema and of its config.
+// Table returns the JSON of a table's schema and of its config, whose secrets are masked.
 func (c *Controller) Table(user *auth.User, name string) (schema, config []byte, _ error) {
 	table, s, tableConfig, err := c.described(user, auth.Read, name)
 	if err != nil {
@@ -172,11 +172,11 @@ func (c *Controller) Table(user *auth.User, name string) (schema, config []byte,
 	if table.PinotConfig == "" {
 		tableConfig.root.get("segmentsConfig").object()["replication"] = strconv.Itoa(c.replication(table))
 	}
-	return s.encode(), tableConfig.encode(), nil
+	return s.encode(), tableConfig.shown(), nil
 }
 
 // PutTable checks a table config, or makes or changes its table. It returns the config
-// as it is stored, and the table, which for an Update must be the one that is named.
+// as Table would, and the table, which for an Update must be the one that is named.
 func (c *Controller) PutTable(user *auth.User, intent Intent, name string, text []byte) (_ Side, stored []byte, _ *Report, _ error) {
 	report := newReport()
 	config, err := parseConfig(text, report)
@@ -189,7 +189,8 @@ func (c *Controller) PutTable(user *auth.User, intent Intent, name string, text 
 	if err := user.Check(actionOf[intent], config.name); err != nil {
 		return Side{}, nil, nil, err
 	}
-	return config.side(), config.encode(), report, c.putTable(intent, config)
+	err = c.putTable(intent, config)
+	return config.side(), config.shown(), report, err
 }
 
 func (c *Controller) putTable(intent Intent, config *tableConfig) error {
@@ -215,7 +216,7 @@ func (c *Controller) putTable(intent Intent, config *tableConfig) error {
 	} else if err != nil {
 		return err
 	}
-	if err := c.checkHybrid(config, s); err != nil {
+	if err := cmp.Or(config.unmask(table), c.checkHybrid(config, s)); err != nil {
 		return err
 	}
 	stream, err := config.stream(s)
