@@ -23,10 +23,24 @@ const (
 	rowID        = "$row"
 )
 
-// lockedTarget is target for a statement that deletes rows. It waits its turn,
+// changeTarget is target for a statement that deletes rows. By a hybrid table's name it would seem to work, and leave the realtime rows.
+func (s *statement) changeTarget(parts []sql.Ident) (*catalog.Relation, *segment.Table, error) {
+	table, rows, err := s.target(parts)
+	if err != nil {
+		return nil, nil, err
+	}
+	name := parts[len(parts)-1]
+	if _, realtime := s.names.sides(name.Name); realtime != nil {
+		return nil, nil, fault.At(name.Pos, fault.Unsupported, "%q is a hybrid table, whose realtime rows only its stream can change; name %s%s to change the others",
+			table.Name, table.Name, catalog.OfflineSuffix)
+	}
+	return table, rows, nil
+}
+
+// lockedTarget is changeTarget that waits its turn,
 // and then takes a new snapshot, so that it sees what those before it did.
 func (s *statement) lockedTarget(name []sql.Ident) (*catalog.Relation, *segment.Table, error) {
-	table, _, err := s.target(name)
+	table, _, err := s.changeTarget(name)
 	for err == nil {
 		locked := table
 		if !locked.TryLock() {
@@ -39,7 +53,7 @@ func (s *statement) lockedTarget(name []sql.Ident) (*catalog.Relation, *segment.
 		s.names.snapshot = s.catalog.Snapshot()
 		s.cleanups = append(s.cleanups, s.names.snapshot.Close)
 		var rows *segment.Table
-		if table, rows, err = s.target(name); err == nil && table.SameTable(locked) {
+		if table, rows, err = s.changeTarget(name); err == nil && table.SameTable(locked) {
 			return table, rows, nil
 		}
 		locked.Unlock()
@@ -58,7 +72,7 @@ func asUpdate(parsed sql.Statement) *sql.Update {
 
 // planChange plans the query that finds the rows of u.
 func (s *statement) planChange(u *sql.Update) (*plan.Query, error) {
-	table, stored, err := s.target(u.Table)
+	table, stored, err := s.changeTarget(u.Table)
 	if err != nil {
 		return nil, err
 	}

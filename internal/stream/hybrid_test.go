@@ -164,6 +164,9 @@ func TestHybridBoundaryMoves(t *testing.T) {
 		t.Errorf("pinning the boundary of no rows gave %d %s", status, reply)
 	}
 	r.ingest("t", "csv", "side,time\no,100\no,150\no,170\no,200\no,900\n")
+	for _, change := range []string{"DELETE FROM t", "TRUNCATE t", "UPDATE t SET side = 'x'", "EXPLAIN DELETE FROM t WHERE side = 'r'"} {
+		contains(t, fmt.Sprint(r.ask(change).Exceptions), "name t_OFFLINE")
+	}
 	r.query(`DELETE FROM t_OFFLINE WHERE "time" = 900`)
 	r.produce(0, `{"side":"r","time":100}`, `{"side":"r","time":170}`, `{"side":"r","time":200}`, `{"side":"r","time":201}`)
 	r.await(sides, `[["o100 o150 r170 r200 r201"]]`)
