@@ -16,6 +16,14 @@ const (
 // rewriting, as a table, or nil: many small ones, or one that is mostly deleted.
 // A full segment is never small, however few its rows and bytes: it would come out as it went in.
 func (t *Table) Mergeable() *Table {
+	if segments := t.MergeableSegments(); segments != nil {
+		return NewTable(t.dir, t.schema, segments)
+	}
+	return nil
+}
+
+// MergeableSegments returns the segments of Mergeable.
+func (t *Table) MergeableSegments() []*Segment {
 	for end := len(t.segments); end > 0; end-- {
 		from := end
 		if last := t.segments[end-1]; last.Deletes.Rows > last.Live() {
@@ -33,7 +41,7 @@ func (t *Table) Mergeable() *Table {
 			}
 		}
 		if from < end {
-			return NewTable(t.dir, t.schema, t.segments[from:end])
+			return t.segments[from:end]
 		}
 	}
 	return nil

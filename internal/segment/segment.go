@@ -68,8 +68,17 @@ type Segment struct {
 // Origin says which seal of which partition of a stream wrote a segment.
 type Origin struct {
 	Partition int   `json:"partition"`
-	Commit    int64 `json:"commit"`       // From 1.
-	Row       int64 `json:"row,omitzero"` // Where a key index knows the partition's rows by number, that of the first.
+	Commit    int64 `json:"commit"`         // From 1.
+	Row       int64 `json:"row,omitzero"`   // Where a key index knows the partition's rows by number, that of the first.
+	First     int64 `json:"first,omitzero"` // If it is a merge of the seals up to Commit, the earliest of them.
+}
+
+// FirstCommit returns the earliest seal whose rows the segment may have.
+func (o *Origin) FirstCommit() int64 {
+	if o.First > 0 {
+		return o.First
+	}
+	return o.Commit
 }
 
 // Deletes is one version of a segment's deleted rows. Version zero has none.

@@ -51,6 +51,7 @@ func (o *ownership) consume(ctx context.Context) error {
 		if err := o.tend(state); err != nil {
 			return err
 		}
+		o.tendMerges(ctx, state)
 		began := time.Now()
 		pause, err := o.poll(ctx)
 		_, isOutage := errors.AsType[outage](err)

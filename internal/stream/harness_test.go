@@ -36,6 +36,7 @@ const (
 type rig struct {
 	t        *testing.T
 	cfg      config.Config
+	hooks    engine.Hooks
 	kafka    *kfake.Cluster
 	producer *kgo.Client
 	ahead    atomic.Int64 // How far the consumers' clock is ahead of the system's.
@@ -104,7 +105,7 @@ func (r *rig) client(options ...kgo.Opt) *kgo.Client {
 }
 
 func (r *rig) start() {
-	e, err := engine.New(r.cfg, engine.Hooks{})
+	e, err := engine.New(r.cfg, r.hooks)
 	check(r.t, err)
 	r.engine, r.controller, r.broker = e, controller.New(e.Catalog, e, e.Store.TempDir), httpapi.NewBroker(e.Broker, r.cfg)
 	ingester, stop := r.ingester("local", nil)

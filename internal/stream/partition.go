@@ -77,6 +77,7 @@ type ownership struct {
 
 	current
 	rejects
+	merging
 }
 
 func (p *partition) update(change func(*consuming.Status)) {

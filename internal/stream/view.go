@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/memory"
+	"github.com/spillway-db/spillway/internal/segment"
 )
 
 // How long a query waits for a partition to be claimed, and then for it to catch up.
@@ -22,6 +24,7 @@ var (
 	errBehind     = errors.New("this server has not seen its latest commit")
 	errElsewhere  = errors.New("it has moved to another server")
 	errUnclaimed  = errors.New("it has no owner yet")
+	errMerged     = errors.New("its segments have been merged since the statement began; run it again")
 	errCatchingUp = errors.New("its new owner is catching up")
 )
 
@@ -75,7 +78,7 @@ func (in *Ingester) awaitView(ctx context.Context, r consuming.Request, tail con
 			return nil, err
 		case errors.Is(err, errCatchingUp):
 			limit = catchUpTime
-		case errors.Is(err, errElsewhere):
+		case errors.Is(err, errElsewhere), errors.Is(err, errMerged):
 			limit = 0
 		}
 		if time.Since(began) >= limit {
@@ -111,6 +114,8 @@ func (in *Ingester) snap(r consuming.Request, tail consuming.Tail) (rows format.
 	switch mine := o != nil && o.fence == committed.Fence; {
 	case committed.Fence < tail.Fence || committed.Commits < tail.Commits:
 		return nil, nil, errBehind
+	case slices.ContainsFunc(sealed, func(s *segment.Segment) bool { return s.Origin.FirstCommit() <= tail.Since }):
+		return nil, nil, errMerged // It has rows that the statement's snapshot has too.
 	case mine && o.ready.Load() && len(o.fields) >= r.Columns && o.learn(now, state) == nil:
 		var done func()
 		if err := guard(func() (err error) { rows, done, err = o.keeper.View(now, sealed); return err }); err != nil {
