@@ -41,7 +41,7 @@ type Server interface {
 	Explain(q *plan.Query, opts session.Options) (*opstats.Node, error)
 
 	// Start admits q and starts it. The statistics are final once the rows are closed.
-	Start(ctx context.Context, q *plan.Query, opts session.Options, planBytes int64) (result.Source, *opstats.Node, error)
+	Start(ctx context.Context, q *plan.Query, opts session.Options, planBytes int64) (result.Stored, *opstats.Node, error)
 
 	// Write runs q into sink.
 	Write(ctx context.Context, q *plan.Query, opts session.Options, planBytes int64, sink catalog.Sink) (*opstats.Node, error)
@@ -277,6 +277,5 @@ func (s *statement) query(q *sql.Query) error {
 	if s.donePlanning(); s.rehearsal {
 		return nil
 	}
-	s.result.Source, s.result.Stats, err = s.server.Start(s.ctx, planned, s.opts, s.planBytes)
-	return err
+	return s.startQuery(planned)
 }

@@ -44,6 +44,12 @@ type Stored interface {
 	SeekRow(row int64)
 }
 
+// Interrupted is the failure of a query that had begun to give rows, and that may succeed if it starts over.
+type Interrupted struct{ Cause error }
+
+func (i Interrupted) Error() string { return i.Cause.Error() }
+func (i Interrupted) Unwrap() error { return i.Cause }
+
 // Clock is a statement's time limit, which stands still while its client is slow to take rows.
 type Clock interface {
 	Pause()

@@ -66,8 +66,8 @@ func resultStats(p *physical.Plan, l spool.Limits) *opstats.Node {
 }
 
 // Start admits q and starts it. Ending ctx fails it. The statistics are final once
-// the rows are closed. For a cursor, the source is a result.Stored.
-func (s *Server) Start(ctx context.Context, q *plan.Query, opts session.Options, planBytes int64) (result.Source, *opstats.Node, error) {
+// the rows are closed. Only a cursor's rows can be awaited and sought.
+func (s *Server) Start(ctx context.Context, q *plan.Query, opts session.Options, planBytes int64) (result.Stored, *opstats.Node, error) {
 	p, err := s.build(q, opts)
 	if err != nil {
 		return nil, nil, err

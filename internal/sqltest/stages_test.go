@@ -21,6 +21,7 @@ import (
 	"github.com/spillway-db/spillway/internal/rpc/wire"
 	"github.com/spillway-db/spillway/internal/scratch"
 	"github.com/spillway-db/spillway/internal/session"
+	"github.com/spillway-db/spillway/internal/vector"
 )
 
 type statsNode struct {
@@ -513,5 +514,26 @@ func TestPartialGroupsThatLeaveEarlyAreMerged(t *testing.T) {
 	aggregates := r.StageStats.find("AGGREGATE")
 	if first := aggregates[len(aggregates)-1]; first.Operator != "PartialAggregate" || first.EmittedRows <= 40000 {
 		t.Errorf("the first aggregation is %+v", *first)
+	}
+}
+
+func TestQueryStartsOverWhileItsClientHasNoRow(t *testing.T) {
+	c := new(cluster)
+	db := c.open(t, nil)
+	db.Must("SET maxResultSpoolingMem = 500000; SET maxSpilledResultSpoolingMem = 0")
+	r := db.Execute(patience(t), &db.Session, "SELECT a.i + b.i + c.i FROM t a, t b, t c WHERE c.i % 90 = 0")
+	first := r.Stats
+	eventually(t, "rows are spooled", func() bool { return first.Children[0].Get(opstats.EmittedRows) > 10_000 })
+	c.servers[2].kill()
+	eventually(t, "the first run has ended", func() bool { return c.servers[0].Governor.Load().Admitted+c.servers[1].Governor.Load().Admitted == 0 })
+	eventually(t, "the broker has given it up", func() bool { return db.Governor.Load().Promised < 4<<20 })
+	var sum int64
+	for b := r.Next(t.Context()); b != nil; b = r.Next(t.Context()) {
+		for _, value := range vector.Values[int64](b.Cols[0].Flat()) {
+			sum += value
+		}
+	}
+	if r.Err() != nil || r.Stats == first || r.Rows() != 900*900*10 || sum != 900*900*(899*10+4050) {
+		t.Errorf("%d rows that sum to %d: %v", r.Rows(), sum, r.Err())
 	}
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/spillway-db/spillway/internal/optimize/stage"
 	"github.com/spillway-db/spillway/internal/physical"
 	"github.com/spillway-db/spillway/internal/plan"
+	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/rpc"
 	"github.com/spillway-db/spillway/internal/session"
 )
@@ -135,6 +136,8 @@ func (q *query) run(ctx context.Context, scheduler *exec.Scheduler, grant *memor
 			q.noteLost(id)
 		}
 		switch {
+		case delivered.Load() && fault.CodeOf(err) == fault.Unavailable:
+			return result.Interrupted{Cause: err}
 		case !again:
 			return err
 		case errors.Is(err, rpc.ErrNoStream):
