@@ -90,6 +90,7 @@ func (s *Server) Start(ctx context.Context, q *plan.Query, opts session.Options,
 	go func() {
 		defer close(r.written)
 		r.err = guard(func() error { return explainEnd(ctx, p.Run(ctx, s.scheduler, r.grant, r.spool)) })
+		r.grant.ShrinkAside(p.Buffers)
 		if r.cursor { // It outlives its statement.
 			planCharge.Close()
 			r.grant.ShrinkAside(planBytes)
