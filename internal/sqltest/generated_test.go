@@ -10,13 +10,13 @@ import (
 
 // The same generator runs against DuckDB in bench/.
 func TestGeneratedQueriesAgreeAcrossSetups(t *testing.T) {
-	seeds, queries := uint64(4), 40
+	seeds, queries, setups := uint64(4), 40, everywhere
 	if testing.Short() {
-		seeds = 1
+		seeds, setups = 1, []Setup{Roomy, ForcedSpill, clustered}
 	}
 	for name, options := range map[string]querygen.Options{"aggregates": {}, "all": {All: true}} {
 		answers := map[string][]querygen.Row{}
-		for _, setup := range everywhere {
+		for _, setup := range setups {
 			t.Run(name+"/"+setup.Name, func(t *testing.T) {
 				var coverage querygen.Coverage
 				for seed := range seeds {
