@@ -35,10 +35,10 @@ type head struct {
 	buffer memory.Buffer[uint32]
 }
 
-// keyColumn is a key as words that order as its rows do. Where they are equal, wide values may still differ.
+// keyColumn is a key with its rows' scores. Where they are equal, NULLs and wide values may still differ.
 type keyColumn struct {
 	col    *vector.Vector
-	words  []uint64
+	scores []uint64
 	buffer memory.Buffer[uint64]
 }
 
@@ -119,8 +119,8 @@ func (m *merger) refill() (err error) {
 	h.from, h.next, h.places = 0, 0, h.buffer.Resize(m.task.Mem, h.batch.Rows)[:0]
 	for k, key := range m.keys {
 		c := &h.keys[k]
-		c.col, c.words = h.batch.Cols[key.Column], c.buffer.Resize(m.task.Mem, h.batch.Rows)
-		fillWords(c.words, c.col)
+		c.col, c.scores = h.batch.Cols[key.Column], c.buffer.Resize(m.task.Mem, h.batch.Rows)
+		runs.Score(c.scores, c.col, key)
 	}
 	m.reorder()
 	return nil
@@ -137,17 +137,19 @@ func (m *merger) reorder() {
 func (m *merger) compare(a *head, i int, b *head, j int) int {
 	for k, key := range m.keys {
 		x, y := &a.keys[k], &b.keys[k]
+		if order := cmp.Compare(x.scores[i], y.scores[j]); order != 0 {
+			return order
+		}
 		if xNull, yNull := x.col.IsNull(i), y.col.IsNull(j); xNull != yNull {
 			if xNull == key.NullsFirst {
 				return -1
 			}
 			return 1
 		}
-		order := cmp.Compare(x.words[i], y.words[j])
-		if order == 0 && x.col.Width() > 8 {
-			order = compareWide(x.col, i, y.col, j)
+		if x.col.Width() <= 8 {
+			continue
 		}
-		if order != 0 && key.Descending {
+		if order := compareWide(x.col, i, y.col, j); order != 0 && key.Descending {
 			return -order
 		} else if order != 0 {
 			return order
@@ -160,40 +162,5 @@ func compareWide(x *vector.Vector, i int, y *vector.Vector, j int) int {
 	if x.HasViews() {
 		return vector.Values[vector.View](x)[i].Compare(&vector.Values[vector.View](y)[j])
 	}
-	return cmp.Compare(vector.Values[types.Int128](x)[i].Lo, vector.Values[types.Int128](y)[j].Lo)
-}
-
-func fillWords(words []uint64, col *vector.Vector) {
-	switch col.Type().Storage() {
-	case types.StoreUint8:
-		signedWords(words, vector.Values[uint8](col))
-	case types.StoreInt32:
-		signedWords(words, vector.Values[int32](col))
-	case types.StoreInt64:
-		signedWords(words, vector.Values[int64](col))
-	case types.StoreInt128:
-		for i, x := range vector.Values[types.Int128](col) {
-			words[i] = uint64(x.Hi) ^ 1<<63
-		}
-	case types.StoreFloat32:
-		floatWords(words, vector.Values[float32](col))
-	case types.StoreFloat64:
-		floatWords(words, vector.Values[float64](col))
-	case types.StoreView:
-		clear(words)
-	case types.StoreSpan:
-		panic("exchange: an INTERVAL sorts only through its key form")
-	}
-}
-
-func signedWords[T uint8 | int32 | int64](words []uint64, values []T) {
-	for i, x := range values {
-		words[i] = uint64(int64(x)) ^ 1<<63
-	}
-}
-
-func floatWords[T float32 | float64](words []uint64, values []T) {
-	for i, x := range values {
-		words[i] = types.FloatKey(float64(x))
-	}
+	return vector.Values[types.Int128](x)[i].Cmp(vector.Values[types.Int128](y)[j])
 }

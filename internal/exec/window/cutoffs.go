@@ -1,7 +1,6 @@
 package window
 
 import (
-	"encoding/binary"
 	"math"
 	"unsafe"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/runs"
-	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
@@ -91,7 +89,7 @@ func (c *cutoffs) sift(b *vector.Batch) *vector.Batch {
 	hashes, scores, sel := c.hashes.Resize(c.mem, b.Rows), c.scores.Resize(c.mem, b.Rows), c.sel.Resize(c.mem, b.Rows)[:0]
 	c.layout.Hash(keys, 0, hashes)
 	if clear(scores); len(c.Order) > 0 {
-		score(scores, b.Cols[c.Order[0].Column].Flat(), c.Order[0])
+		runs.Score(scores, b.Cols[c.Order[0].Column].Flat(), c.Order[0])
 	}
 	// These loads wait for memory side by side, which those of the next loop cannot.
 	var touched uint64
@@ -171,62 +169,4 @@ func replaceWorst(heap []uint64, score uint64) {
 		heap[at] = heap[child]
 	}
 	heap[at] = score
-}
-
-// score gives each row a number that is less only where the row sorts earlier. Different rows may tie.
-func score(scores []uint64, col *vector.Vector, key runs.Key) {
-	switch col.Type().Storage() {
-	case types.StoreUint8:
-		scoreIntegers(scores, vector.Values[uint8](col))
-	case types.StoreInt32:
-		scoreIntegers(scores, vector.Values[int32](col))
-	case types.StoreInt64:
-		scoreIntegers(scores, vector.Values[int64](col))
-	case types.StoreFloat32:
-		scoreFloats(scores, vector.Values[float32](col))
-	case types.StoreFloat64:
-		scoreFloats(scores, vector.Values[float64](col))
-	case types.StoreInt128:
-		for i, x := range vector.Values[types.Int128](col) {
-			if scores[i] = x.Lo ^ 1<<63; x.Hi != int64(x.Lo)>>63 {
-				scores[i] = ^uint64(x.Hi >> 63)
-			}
-		}
-	case types.StoreView:
-		views := vector.Values[vector.View](col)
-		for i := range views {
-			var prefix [8]byte
-			copy(prefix[:], views[i].Bytes())
-			scores[i] = binary.BigEndian.Uint64(prefix[:])
-		}
-	case types.StoreSpan:
-	}
-	if key.Descending {
-		for i := range scores {
-			scores[i] = ^scores[i]
-		}
-	}
-	if valid := col.Validity(); valid != nil {
-		null := uint64(math.MaxUint64)
-		if key.NullsFirst {
-			null = 0
-		}
-		for i := range scores {
-			if !valid.Has(i) {
-				scores[i] = null
-			}
-		}
-	}
-}
-
-func scoreIntegers[T uint8 | int32 | int64](scores []uint64, values []T) {
-	for i, x := range values {
-		scores[i] = uint64(int64(x)) ^ 1<<63
-	}
-}
-
-func scoreFloats[T float32 | float64](scores []uint64, values []T) {
-	for i, x := range values {
-		scores[i] = types.FloatKey(float64(x))
-	}
 }
