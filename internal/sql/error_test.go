@@ -48,6 +48,8 @@ var unsupportedErrors = [][2]string{
 	{`CREATE TABLE t (a INT DEFAULT 1 ‸UNIQUE)`, `UNIQUE`},
 	{`CREATE TABLE t (a INT, ‸PRIMARY KEY (a))`, `constraint`},
 	{`INSERT INTO t VALUES (1) ‸ON CONFLICT DO NOTHING`, `ON CONFLICT`},
+	{`COPY t (a) ‸FROM stdin`, `FROM STDIN`},
+	{`COPY (FROM t) ‸TO STDOUT (FORMAT csv)`, `TO STDOUT`},
 	{`FROM t ‸UNPIVOT (a FOR b IN (c))`, `UNPIVOT`},
 	{`FROM (‸UNPIVOT t ON a)`, `UNPIVOT`},
 	{`FROM t USING SAMPLE 10 ‸REPEATABLE (1)`, `a sample with a seed`},
