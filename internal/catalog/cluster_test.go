@@ -187,12 +187,3 @@ func lookup(t *testing.T, c *catalog.Catalog, name string) *catalog.Relation {
 	}
 	return r
 }
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("it never happened that %s", what)
-		}
-	}
-}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/catalog/kv"
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/segment"
 )
 
@@ -196,7 +197,7 @@ func TestDeepStoreOutage(t *testing.T) {
 		t.Error("the copy of a table that could not be read was evicted")
 	}
 	c.s3Refuses.Store(false)
-	eventually(t, "the table could be read", func() bool { return b.Run(t.Context(), "FROM t").Err == nil })
+	expect.Eventually(t, "the table could be read", func() bool { return b.Run(t.Context(), "FROM t").Err == nil })
 	wantLines(t, b.DB, "FROM t", "1", "3")
 }
 

@@ -17,19 +17,24 @@ import (
 	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/engine"
 	"github.com/spillway-db/spillway/internal/engine/member"
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/format"
 	"github.com/spillway-db/spillway/internal/rpc"
 )
 
 // The setups with three servers. In the second, even a few rows are dealt out among them, and everything spills.
 var (
-	clustered = Setup{Name: "cluster", Beside: (&cluster{size: 3}).start}
+	clustered = Setup{Name: "cluster", Beside: threeServers}
 	scattered = Setup{
-		Name: "scattered", Beside: (&cluster{size: 3}).start, SQL: ForcedSpill.SQL,
+		Name: "scattered", Beside: threeServers, SQL: ForcedSpill.SQL,
 		Settings: map[string]string{"spillway.debug.scatter": "true", "spillway.debug.spill.always": "true"},
 	}
 	everywhere = append(slices.Clip(Setups), clustered, scattered)
 )
+
+func threeServers(t testing.TB, cfg config.Config, hooks *engine.Hooks) {
+	(&cluster{size: 3}).start(t, cfg, hooks)
+}
 
 // cluster is servers in this process that a DB reaches over loopback. They have its settings.
 type cluster struct {
@@ -99,7 +104,7 @@ func (c *cluster) start(t testing.TB, cfg config.Config, hooks *engine.Hooks) {
 // awaitIdle fails the test unless the server comes to hold nothing, with its endpoint still open.
 func (s *clusterServer) awaitIdle(t testing.TB) {
 	t.Helper()
-	eventually(t, "a server is idle", func() bool { return s.Governor.Load().Admitted == 0 && s.Governor.Used() == 0 && s.Store.Used() == 0 })
+	expect.Eventually(t, "a server is idle", func() bool { return s.Governor.Load().Admitted == 0 && s.Governor.Used() == 0 && s.Store.Used() == 0 })
 }
 
 func (c *cluster) Servers() map[string]string {

@@ -189,8 +189,10 @@ func TestPinot(t *testing.T) {
 			delete(unseen, c.ID)
 		}
 	}
-	for _, setup := range []Setup{Roomy, ForcedSpill, {Name: "http", Shared: true}, scattered} {
+	CheckGoroutines(t)
+	for _, setup := range []Setup{scattered, Roomy, ForcedSpill, {Name: "http", Shared: true}} {
 		t.Run(setup.Name, func(t *testing.T) {
+			t.Parallel()
 			db := Start(t, setup)
 			db.Must("SET dialect = 'pinot'")
 			ask := db.ask
@@ -230,8 +232,10 @@ func TestPinot(t *testing.T) {
 
 func TestEdgeCases(t *testing.T) {
 	cases := readLines[conformanceCase](t, Shared(t, "conformance/edge-cases.jsonl"))
+	CheckGoroutines(t)
 	for _, setup := range everywhere {
 		t.Run(setup.Name, func(t *testing.T) {
+			t.Parallel()
 			for _, c := range cases {
 				t.Run(c.ID, func(t *testing.T) {
 					if complaint, _ := c.complaint(t, Start(t, setup).ask); complaint != "" {

@@ -106,12 +106,14 @@ func (c fileCase) complaint(o Outcome) string {
 
 func TestFiles(t *testing.T) {
 	t.Chdir("testdata")
+	CheckGoroutines(t)
 	paths, err := filepath.Glob("*.sql")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no test files: %v", err)
 	}
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(path, ".sql"), func(t *testing.T) {
+			t.Parallel()
 			text, err := os.ReadFile(path)
 			if err != nil {
 				t.Fatal(err)

@@ -10,46 +10,55 @@ import (
 
 // The same generator runs against DuckDB in bench/.
 func TestGeneratedQueriesAgreeAcrossSetups(t *testing.T) {
-	seeds, queries, setups := uint64(4), 40, everywhere
+	CheckGoroutines(t)
+	seeds, setups := uint64(4), everywhere
 	if testing.Short() {
 		seeds, setups = 1, []Setup{Roomy, ForcedSpill, clustered}
 	}
 	for name, options := range map[string]querygen.Options{"aggregates": {}, "all": {All: true}} {
-		answers := map[string][]querygen.Row{}
-		for _, setup := range setups {
-			t.Run(name+"/"+setup.Name, func(t *testing.T) {
-				var coverage querygen.Coverage
-				for seed := range seeds {
-					t.Run(fmt.Sprint(seed), func(t *testing.T) {
-						g, db := querygen.New(seed, options), Start(t, setup)
-						if seed == 1 {
-							db.Must(strings.Join(g.Views(), ";"))
-						} else {
-							db.Must(strings.Join(g.Tables(), ";"))
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			agreeAcross(t, setups, options, seeds)
+		})
+	}
+}
+
+func agreeAcross(t *testing.T, setups []Setup, options querygen.Options, seeds uint64) {
+	const queries = 40
+	answers := map[string][]querygen.Row{}
+	for _, setup := range setups {
+		t.Run(setup.Name, func(t *testing.T) {
+			var coverage querygen.Coverage
+			for seed := range seeds {
+				t.Run(fmt.Sprint(seed), func(t *testing.T) {
+					g, db := querygen.New(seed, options), Start(t, setup)
+					if seed == 1 {
+						db.Must(strings.Join(g.Views(), ";"))
+					} else {
+						db.Must(strings.Join(g.Tables(), ";"))
+					}
+					for range queries {
+						q := g.Next()
+						response := respond(t, db, q)
+						id := fmt.Sprint(seed, q.SQL)
+						if want, known := answers[id]; !known {
+							answers[id] = response.Rows
+						} else if err := querygen.Compare(response.Rows, want, q.Ordered); err != nil {
+							t.Errorf("%s\n%v", q.Script(), err)
 						}
-						for range queries {
-							q := g.Next()
-							response := respond(t, db, q)
-							id := fmt.Sprint(seed, q.SQL)
-							if want, known := answers[id]; !known {
-								answers[id] = response.Rows
-							} else if err := querygen.Compare(response.Rows, want, q.Ordered); err != nil {
-								t.Errorf("%s\n%v", q.Script(), err)
-							}
-							coverage.Add(q, len(response.Rows), response.Spilled)
-						}
-					})
-				}
-				spillFloor := 0.0
-				if setup.Name == ForcedSpill.Name {
-					spillFloor = 0.7
-				}
-				t.Logf("%.0f%% returned rows, %.0f%% spilled", 100*coverage.Share(coverage.WithRows), 100*coverage.Share(coverage.Spilled))
-				if err := coverage.Check(options, spillFloor); err != nil {
-					t.Error(err)
-				}
-			})
-		}
+						coverage.Add(q, len(response.Rows), response.Spilled)
+					}
+				})
+			}
+			spillFloor := 0.0
+			if setup.Name == ForcedSpill.Name {
+				spillFloor = 0.7
+			}
+			t.Logf("%.0f%% returned rows, %.0f%% spilled", 100*coverage.Share(coverage.WithRows), 100*coverage.Share(coverage.Spilled))
+			if err := coverage.Check(options, spillFloor); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -41,6 +42,9 @@ import (
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
 )
+
+// Tests collect garbage as seldom as the command does.
+func init() { debug.SetGCPercent(400) }
 
 // Setup is a way to run an engine. Its zero values are two threads and roomy memory.
 type Setup struct {
@@ -85,7 +89,8 @@ type DB struct {
 }
 
 // Start starts an engine that lasts until the test ends, and then checks that it
-// left no file or goroutine. So the test must not run in parallel with others.
+// left no file or goroutine. So the test must not run in parallel with others,
+// unless their parent has called CheckGoroutines.
 func Start(t testing.TB, setup Setup) *DB {
 	t.Helper()
 	cfg := config.Default()
@@ -97,7 +102,7 @@ func Start(t testing.TB, setup Setup) *DB {
 			t.Fatal(err)
 		}
 	}
-	checkGoroutines(t)
+	CheckGoroutines(t)
 	if setup.Beside != nil {
 		setup.Beside(t, cfg, &setup.Hooks)
 	}
@@ -118,14 +123,14 @@ func Start(t testing.TB, setup Setup) *DB {
 	return db
 }
 
-// engines counts those that have been started and not closed.
-var engines atomic.Int64
+// checks counts the calls of CheckGoroutines whose tests have not ended.
+var checks atomic.Int64
 
-// checkGoroutines leaves the check to the first of several engines, which is the last
-// to close. Until then, a goroutine that is new may be one of its own.
-func checkGoroutines(t testing.TB) {
-	t.Cleanup(func() { engines.Add(-1) })
-	if engines.Add(1) == 1 {
+// CheckGoroutines fails the test if it or its subtests leave a goroutine. Of several calls, the first
+// does the check, as it is the last to end. Until then, a goroutine that is new may be one of its own.
+func CheckGoroutines(t testing.TB) {
+	t.Cleanup(func() { checks.Add(-1) })
+	if checks.Add(1) == 1 {
 		before := goleak.IgnoreCurrent()
 		t.Cleanup(func() { goleak.VerifyNone(t, before) })
 	}

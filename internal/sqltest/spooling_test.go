@@ -10,21 +10,13 @@ import (
 	"time"
 
 	"github.com/spillway-db/spillway/internal/config"
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/session"
 	"github.com/spillway-db/spillway/internal/vector"
 )
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("it never came about that " + what)
-		}
-	}
-}
 
 // wantCount reads r to its end, which must be 0, 1, 2... up to count.
 func wantCount(t *testing.T, r *result.Result, count int64) {
@@ -45,7 +37,7 @@ func wantCount(t *testing.T, r *result.Result, count int64) {
 func TestOperatorsFinishWithoutTheirReader(t *testing.T) {
 	db := Start(t, Setup{Shared: true})
 	r := db.Execute(t.Context(), &db.Session, "SELECT i FROM range(500000) r(i) GROUP BY i ORDER BY i")
-	eventually(t, "the operators' memory was back", func() bool {
+	expect.Eventually(t, "the operators' memory was back", func() bool {
 		return db.Governor.Load().Promised < 8<<20 && r.Stats.Total(opstats.Memory) == r.Stats.Get(opstats.Memory)
 	})
 	wantCount(t, r, 500000)
@@ -60,7 +52,7 @@ func TestALargeResultGoesThroughMemoryDiskAndStall(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			db := Start(t, Setup{Shared: true, Threads: 1, SQL: "SET maxResultSpoolingMem = '1MiB'; SET " + caps})
 			r := db.Execute(t.Context(), &db.Session, "SELECT * FROM range(2000000)")
-			eventually(t, "the disk filled", func() bool { return db.Store.Used() > disk-256<<10 })
+			expect.Eventually(t, "the disk filled", func() bool { return db.Store.Used() > disk-256<<10 })
 			time.Sleep(20 * time.Millisecond)
 			if produced := r.Stats.Children[0].Get(opstats.EmittedRows); db.Store.Used() > disk || produced*8 < disk || produced*8 > memory+disk+pages {
 				t.Errorf("produced %d rows, with %d bytes on disk", produced, db.Store.Used())
@@ -98,7 +90,7 @@ func TestAnAbandonedResultExpires(t *testing.T) {
 	db := Start(t, Setup{Shared: true, Settings: map[string]string{"spillway.result.idle.timeout.ms": "50"}, SQL: "SET maxResultSpoolingMem = 0"})
 	r := db.Execute(t.Context(), &db.Session, "SELECT * FROM range(1000000000000)")
 	first := r.Next(t.Context())
-	eventually(t, "all but the reader's page was freed", func() bool { return db.Governor.Load().Promised < 1<<20 && db.Store.Used() == 0 })
+	expect.Eventually(t, "all but the reader's page was freed", func() bool { return db.Governor.Load().Promised < 1<<20 && db.Store.Used() == 0 })
 	if first == nil || first.Cols[0].Value(1).Int64() != 1 {
 		t.Error("the batch that was lent did not last")
 	}
@@ -112,9 +104,9 @@ func TestCancellingFreesAResultThatIsAlreadySpooled(t *testing.T) {
 	db := Start(t, Setup{Shared: true, SQL: "SET maxResultSpoolingMem = 0"})
 	ctx, cancel := context.WithCancelCause(t.Context())
 	r := db.Execute(ctx, &db.Session, "SELECT * FROM range(500000)")
-	eventually(t, "the operators finished", func() bool { return db.Governor.Load().Promised < 1<<20 })
+	expect.Eventually(t, "the operators finished", func() bool { return db.Governor.Load().Promised < 1<<20 })
 	cancel(fault.New(fault.Cancelled, "enough"))
-	eventually(t, "the rows were freed", func() bool { return db.Store.Used() == 0 && db.Governor.Load().Promised == 0 })
+	expect.Eventually(t, "the rows were freed", func() bool { return db.Store.Used() == 0 && db.Governor.Load().Promised == 0 })
 	if r.Next(t.Context()) != nil || fault.CodeOf(r.Err()) != fault.Cancelled {
 		t.Errorf("got %v", r.Err())
 	}
@@ -124,7 +116,7 @@ func TestATimeLimitSparesAResultThatIsAlreadySpooled(t *testing.T) {
 	db := Start(t, Setup{Shared: true})
 	ctx, cancel := context.WithCancelCause(t.Context())
 	r := db.Execute(ctx, &db.Session, "SELECT * FROM range(10000)")
-	eventually(t, "the operators finished", func() bool { return db.Governor.Load().Promised < 1<<20 })
+	expect.Eventually(t, "the operators finished", func() bool { return db.Governor.Load().Promised < 1<<20 })
 	cancel(fault.New(fault.Timeout, "late"))
 	time.Sleep(10 * time.Millisecond)
 	wantCount(t, r, 10000)
@@ -134,7 +126,7 @@ func TestTheRowLimitBoundsWhatIsSpooled(t *testing.T) {
 	db := Start(t, Setup{Shared: true, Threads: 1, SQL: "SET numRowsProducedLimit = 100000"})
 	for _, db.Session.Cursor = range []bool{false, true} {
 		r := db.Execute(t.Context(), &db.Session, "SELECT * FROM range(1000000000000)")
-		eventually(t, "the operators stopped", func() bool { return db.Governor.Load().Promised < 1<<20 })
+		expect.Eventually(t, "the operators stopped", func() bool { return db.Governor.Load().Promised < 1<<20 })
 		if db.Session.Cursor {
 			r.Store(t.Context())
 		}
@@ -196,7 +188,7 @@ func TestSmallQueriesPassLargeOnesThatWait(t *testing.T) {
 	}
 	third := make(chan *result.Result)
 	go func() { third <- db.Execute(t.Context(), &session.Session{}, endless) }()
-	eventually(t, "the third waited", func() bool { return db.Governor.Load().Waiting == 1 })
+	expect.Eventually(t, "the third waited", func() bool { return db.Governor.Load().Waiting == 1 })
 	if r := db.Execute(t.Context(), &session.Session{}, endless); fault.CodeOf(r.Err()) != fault.ServerFull {
 		t.Errorf("past the queue's bound, got %v", r.Err())
 	}

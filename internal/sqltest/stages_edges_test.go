@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/rpc"
 	"github.com/spillway-db/spillway/internal/rpc/wire"
 )
@@ -54,7 +55,7 @@ func TestAnswerNeedsNoAcknowledgement(t *testing.T) {
 		return []grpc.ServerOption{grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 			response, err := handle(ctx, request)
 			if server, ok := info.Server.(interface{ Running() int }); ok && info.FullMethod == wire.Worker_Submit_FullMethodName && lose.Swap(false) {
-				eventually(t, "the server has sent every row", func() bool { return server.Running() == 0 })
+				expect.Eventually(t, "the server has sent every row", func() bool { return server.Running() == 0 })
 				return nil, status.Error(codes.Unavailable, "the connection broke")
 			}
 			return response, err

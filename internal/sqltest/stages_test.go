@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/opstats"
@@ -30,6 +31,8 @@ type statsNode struct {
 	SpilledBytes, RawMessages       int
 	PlanNodeIDs                     []int
 	Children                        []*statsNode
+
+	SerializationTimeMs, DeserializationTimeMs *int // Nil unless some time was measured.
 }
 
 func (n *statsNode) find(kind string) (found []*statsNode) {
@@ -196,9 +199,12 @@ func TestStatisticsComeInEitherMode(t *testing.T) {
 				t.Fatalf("%d stages, %d joined rows, %d servers", len(sends), join.EmittedRows, r.NumServersResponded)
 			}
 			for _, side := range join.find("MAILBOX_SEND") {
-				if side.EmittedRows != 900 || side.Parallelism != 3 || side.RawMessages == 0 {
+				if side.EmittedRows != 900 || side.Parallelism != 3 || side.RawMessages == 0 || side.SerializationTimeMs == nil {
 					t.Errorf("a side of the join is %+v", *side)
 				}
+			}
+			if mailbox := join.find("MAILBOX_RECEIVE")[0]; mailbox.DeserializationTimeMs == nil {
+				t.Errorf("a mailbox of the join is %+v", *mailbox)
 			}
 			db.staged(patience(t), "SELECT sum(100 // (i - 450)) FROM t").wantFailure(t, fault.Runtime, "division by zero")
 		})
@@ -353,7 +359,7 @@ func TestSlowClientHoldsServersBack(t *testing.T) {
 	db := c.open(t, map[string]string{"spillway.server.silence.ms": "2000"})
 	db.Must("SET spoolQueryResults = false; SET scratchLimit = 0; SET queryMemoryLimit = '30MB'")
 	r := db.Execute(patience(t), &db.Session, "SELECT a.i + b.i + c.i FROM t a, t b, t c WHERE c.i < 15")
-	eventually(t, "the servers have sent pages", func() bool { return r.Stats.Total(opstats.DeserializedBytes) > 2<<20 })
+	expect.Eventually(t, "the servers have sent pages", func() bool { return r.Stats.Total(opstats.DeserializedBytes) > 2<<20 })
 	time.Sleep(300 * time.Millisecond) // Unchecked, they would pass the broker's memory in this time.
 	for r.Next(t.Context()) != nil {
 	}
@@ -439,8 +445,8 @@ func TestQueriesThatCompeteForServersAllFinish(t *testing.T) {
 		})
 	}
 	defer clients.Wait()
-	eventually(t, "a full server refuses queries", func() bool { return refusals.Load() > 6 })
-	eventually(t, "the others let go of each try", func() bool { return c.servers[1].Governor.Load().Admitted <= 3 })
+	expect.Eventually(t, "a full server refuses queries", func() bool { return refusals.Load() > 6 })
+	expect.Eventually(t, "the others let go of each try", func() bool { return c.servers[1].Governor.Load().Admitted <= 3 })
 	all.Close()
 }
 
@@ -523,10 +529,10 @@ func TestQueryStartsOverWhileItsClientHasNoRow(t *testing.T) {
 	db.Must("SET maxResultSpoolingMem = 500000; SET maxSpilledResultSpoolingMem = 0")
 	r := db.Execute(patience(t), &db.Session, "SELECT a.i + b.i + c.i FROM t a, t b, t c WHERE c.i % 90 = 0")
 	first := r.Stats
-	eventually(t, "rows are spooled", func() bool { return first.Children[0].Get(opstats.EmittedRows) > 10_000 })
+	expect.Eventually(t, "rows are spooled", func() bool { return first.Children[0].Get(opstats.EmittedRows) > 10_000 })
 	c.servers[2].kill()
-	eventually(t, "the first run has ended", func() bool { return c.servers[0].Governor.Load().Admitted+c.servers[1].Governor.Load().Admitted == 0 })
-	eventually(t, "the broker has given it up", func() bool { return db.Governor.Load().Promised < 4<<20 })
+	expect.Eventually(t, "the first run has ended", func() bool { return c.servers[0].Governor.Load().Admitted+c.servers[1].Governor.Load().Admitted == 0 })
+	expect.Eventually(t, "the broker has given it up", func() bool { return db.Governor.Load().Promised < 4<<20 })
 	var sum int64
 	for b := r.Next(t.Context()); b != nil; b = r.Next(t.Context()) {
 		for _, value := range vector.Values[int64](b.Cols[0].Flat()) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spillway-db/spillway/internal/catalog/kv"
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/format"
 )
 
@@ -56,23 +57,14 @@ func start(t *testing.T, cfg Config) member {
 	return member{c, l}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never true: " + what)
-		}
-	}
-}
-
 func (m member) awaitServers(t *testing.T, want ...string) {
 	t.Helper()
-	eventually(t, "the servers are known", func() bool { return slices.Equal(slices.Sorted(maps.Keys(m.Servers())), want) })
+	expect.Eventually(t, "the servers are known", func() bool { return slices.Equal(slices.Sorted(maps.Keys(m.Servers())), want) })
 }
 
 func awaitRecords(t *testing.T, store kv.Store, count int) {
 	t.Helper()
-	eventually(t, "the store has the nodes", func() bool { entries, _ := store.List(nodePrefix); return len(entries) == count })
+	expect.Eventually(t, "the store has the nodes", func() bool { entries, _ := store.List(nodePrefix); return len(entries) == count })
 }
 
 func TestServersComeAndGo(t *testing.T) {
@@ -102,7 +94,7 @@ func TestAnOutageForgetsOnlyTheDead(t *testing.T) {
 		m.cut.Store(true)
 	}
 	awaitRecords(t, store, 0)
-	eventually(t, "the watch has seen the leases end", func() bool {
+	expect.Eventually(t, "the watch has seen the leases end", func() bool {
 		broker.mu.Lock()
 		defer broker.mu.Unlock()
 		return len(broker.lapsed) == 3
@@ -161,7 +153,7 @@ func TestOneControllerLeads(t *testing.T) {
 	for _, i := range []int{0, 1, 0} {
 		controllers[i].cut.Store(false)
 		controllers[1-i].cut.Store(true)
-		eventually(t, "the lead has passed", func() bool {
+		expect.Eventually(t, "the lead has passed", func() bool {
 			nodes := controllers[i].Nodes()
 			return terms[i].Load() == 1 && terms[1-i].Load() == 0 && len(nodes) == 1 && nodes[0].Leader
 		})
@@ -182,7 +174,7 @@ func TestPlacementFollowsTheServers(t *testing.T) {
 	placer := controller.NewPlacer(time.Minute)
 	awaitCounts := func(want map[string]int) {
 		t.Helper()
-		eventually(t, "the parts are placed", func() bool {
+		expect.Eventually(t, "the parts are placed", func() bool {
 			if err := placer.Place(tables, now); err != nil {
 				t.Fatal(err)
 			}
@@ -213,7 +205,7 @@ func TestPlacementFollowsTheServers(t *testing.T) {
 	if entry, _ := store.Get(t.Context(), placementPrefix+"t"); err != nil || decode[Placement](entry).record.Replication != 2 {
 		t.Errorf("a table that cannot be read got %s: %v", entry.Value, err)
 	}
-	eventually(t, "a dropped table's record goes", func() bool {
+	expect.Eventually(t, "a dropped table's record goes", func() bool {
 		err := placer.Place(nil, now)
 		entries, _ := store.List(placementPrefix)
 		return err == nil && len(entries) == 0

@@ -1,3 +1,5 @@
+//go:build browser
+
 package console_test
 
 import (
@@ -13,6 +15,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/spillway-db/spillway/internal/expect"
 )
 
 // tab is the console in a headless browser.
@@ -45,7 +49,7 @@ func browse(t *testing.T, s *server) tab {
 		quit()
 		listeners.Wait()
 	})
-	must(t, chromedp.Do(ctx))
+	expect.OK(t, chromedp.Do(ctx))
 	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
 	listeners.Go(func() {
 		for message, err := range messages {
@@ -71,13 +75,13 @@ func (b tab) in(t *testing.T) tab { return tab{t, b.ctx} }
 
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	must(b.t, chromedp.Do(b.ctx, steps...))
+	expect.OK(b.t, chromedp.Do(b.ctx, steps...))
 }
 
 func (b tab) eval(expression string) string {
 	b.t.Helper()
 	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")", chromedp.EvalAwaitPromise))
-	must(b.t, err)
+	expect.OK(b.t, err)
 	return text
 }
 
@@ -109,7 +113,7 @@ func (b tab) click(selector, part string) {
 	var x, y float64
 	_, err := fmt.Sscan(b.eval(fmt.Sprintf(`(box => (box.x + box.width / 2) + " " + (box.y + box.height / 2))(
 		[...document.querySelectorAll(%q)].find(e => e.textContent.includes(%q)).getBoundingClientRect())`, selector, part)), &x, &y)
-	must(b.t, err)
+	expect.OK(b.t, err)
 	b.do(chromedp.MouseClickXY(x, y))
 }
 
@@ -130,7 +134,7 @@ func (b tab) write(sql string) {
 	b.eval(`document.querySelector(".cm-content").focus()`)
 	b.control("a")
 	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: sql})
-	must(b.t, err)
+	expect.OK(b.t, err)
 	b.await(".cm-content", strings.ReplaceAll(sql, "\n", ""))
 }
 

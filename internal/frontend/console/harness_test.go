@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spillway-db/spillway/internal/auth"
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/frontend/clusterapi"
 	"github.com/spillway-db/spillway/internal/frontend/console"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
@@ -47,9 +48,9 @@ func serve(t *testing.T) *server {
 // start listens, at the same address as before if it has been stopped.
 func (s *server) start() {
 	users, _, err := auth.Load(s.Config.Serving)
-	must(s.t, err)
+	expect.OK(s.t, err)
 	l, err := listen.Open(s.address, listen.Options{MaxConnections: s.Config.MaxConnections()})
-	must(s.t, err)
+	expect.OK(s.t, err)
 	api := httpapi.NewBroker(s.Broker, s.Config)
 	s.api = api
 	console.Mount(api, console.Options{Broker: s.Broker, Governor: s.Governor, Scratch: s.Store, Version: "test"})
@@ -64,7 +65,7 @@ func (s *server) start() {
 		s.stop = func() {}
 		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Millisecond)
 		defer cancel()
-		must(s.t, cmp.Or(front.Shutdown(ctx), <-served))
+		expect.OK(s.t, cmp.Or(front.Shutdown(ctx), <-served))
 	}
 }
 
@@ -75,7 +76,7 @@ func (s *server) answer(route string, value any) {
 
 func (s *server) exec(statement string) {
 	s.t.Helper()
-	must(s.t, s.Execute(s.t.Context(), &s.Session, statement).Err())
+	expect.OK(s.t, s.Execute(s.t.Context(), &s.Session, statement).Err())
 }
 
 type reply struct {
@@ -93,7 +94,7 @@ func (s *server) do(user, route, sql string, headers ...string) reply {
 		body, _ = json.Marshal(map[string]string{"sql": sql})
 	}
 	request, err := http.NewRequest(method, "http://"+s.address+path, strings.NewReader(string(body)))
-	must(s.t, err)
+	expect.OK(s.t, err)
 	if request.Close = true; user != "" {
 		request.SetBasicAuth(user, "secret")
 	}
@@ -101,10 +102,10 @@ func (s *server) do(user, route, sql string, headers ...string) reply {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	got, err := http.DefaultClient.Do(request)
-	must(s.t, err)
+	expect.OK(s.t, err)
 	defer got.Body.Close()
 	text, err := io.ReadAll(got.Body)
-	must(s.t, err)
+	expect.OK(s.t, err)
 	return reply{got.StatusCode, got.Header, string(text)}
 }
 
@@ -122,15 +123,8 @@ func (s *server) want(r reply, status int, parts ...string) reply {
 func (s *server) store(sql string) string {
 	s.t.Helper()
 	var ending struct{ Response struct{ RequestID string } }
-	must(s.t, json.Unmarshal([]byte(s.want(s.do("ann", "POST /console/run", sql), 200, `"exceptions":[]`).text), &ending))
+	expect.OK(s.t, json.Unmarshal([]byte(s.want(s.do("ann", "POST /console/run", sql), 200, `"exceptions":[]`).text), &ending))
 	return "/console/results/" + ending.Response.RequestID
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // eventually waits for what check reports to be true. It also returns what it saw, for the failure.

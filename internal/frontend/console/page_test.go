@@ -1,3 +1,5 @@
+//go:build browser
+
 package console_test
 
 import (
@@ -9,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/spillway-db/spillway/internal/consuming"
+	"github.com/spillway-db/spillway/internal/expect"
 )
 
 const (
@@ -52,7 +55,7 @@ func pagesThroughTenMillionRows(s *server, b tab) {
 	b.await(cells, "|9007199254740993|9007199254740994|9007199254740995|")
 	var page int
 	_, err := fmt.Sscanf(b.text("#shown"), "|1–%d of", &page)
-	must(b.t, err)
+	expect.OK(b.t, err)
 	b.click(`[aria-label="Next page"]`, "")
 	b.await("#shown", fmt.Sprintf("|%d–%d of", page+1, 2*page))
 	b.await("[aria-selected=true]"+cells, fmt.Sprint(9007199254740993+page))

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/spillway-db/spillway/internal/expect"
 )
 
 func TestThePageIsGuarded(t *testing.T) {
@@ -91,7 +93,7 @@ func TestValuesArriveAsText(t *testing.T) {
 	s := serve(t)
 	result := s.store("SELECT 9223372036854775807 - i, NULL, '', [i, NULL], 'x' || repeat('é', 600) FROM range(5000) r(i)")
 	var page struct{ Rows [][]any }
-	must(t, json.Unmarshal([]byte(s.do("ann", "GET "+result+"?offset=4999&rows=10", "").text), &page))
+	expect.OK(t, json.Unmarshal([]byte(s.do("ann", "GET "+result+"?offset=4999&rows=10", "").text), &page))
 	long := map[string]any{"start": "x" + strings.Repeat("é", 499), "bytes": 1201.0}
 	if want := [][]any{{"9223372036854770808", nil, "", "[4999, NULL]", long}}; !reflect.DeepEqual(page.Rows, want) {
 		t.Errorf("got %v, want %v", page.Rows, want)
@@ -116,7 +118,7 @@ func TestDownloadsAreWhole(t *testing.T) {
 	s.want(s.do("ann", "GET "+result+"/xlsx", ""), 404)
 	for _, format := range []string{"csv", "parquet"} {
 		path := filepath.Join(t.TempDir(), "result."+format)
-		must(t, os.WriteFile(path, []byte(s.want(s.do("ann", "GET "+result+"/"+format, ""), 200).text), 0o600))
+		expect.OK(t, os.WriteFile(path, []byte(s.want(s.do("ann", "GET "+result+"/"+format, ""), 200).text), 0o600))
 		s.exec("CREATE OR REPLACE TABLE saved AS FROM '" + path + "'")
 		same := s.store("SELECT count(*) || ' ' || (SELECT count(*) FROM saved) FROM (" + rows + ") JOIN saved USING (i, part, label)")
 		s.want(s.do("ann", "GET "+same, ""), 200, `"150000 150000"`)

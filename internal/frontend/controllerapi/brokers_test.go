@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/spillway-db/spillway/internal/expect"
 )
 
 func TestDiscovery(t *testing.T) {
@@ -44,7 +46,7 @@ func TestQueriesAreRelayed(t *testing.T) {
 			defer close(ended)
 			ended <- n.call("POST /sql", `{"sql":"SELECT sum(i % 7) FROM range(1000000000000) t(i)","queryOptions":"clientQueryId=mine;timeoutMs=60000"}`)
 		}()
-		eventually(t, "the query cancelled", func() bool {
+		expect.Eventually(t, "the query cancelled", func() bool {
 			var running map[string]map[string]string
 			n.call("GET /queries").decode(&running)
 			for id := range running["spillway"] {

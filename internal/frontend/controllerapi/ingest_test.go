@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/sqltest"
 )
 
@@ -171,15 +171,6 @@ func TestBadUploadAddsNothing(t *testing.T) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never saw " + what)
-		}
-	}
-}
-
 func TestUploadThatStops(t *testing.T) {
 	n := start(t, "spillway.client.timeout.ms=1000")
 	n.create(schemaOf("t", "a INT"), configOf("t"))
@@ -192,9 +183,9 @@ func TestUploadThatStops(t *testing.T) {
 		return conn
 	}
 	vanishing := begin(100)
-	eventually(t, "the upload on disk", func() bool { return len(n.uploads()) > 0 })
+	expect.Eventually(t, "the upload on disk", func() bool { return len(n.uploads()) > 0 })
 	check(t, vanishing.Close())
-	eventually(t, "the upload removed", func() bool { return len(n.uploads()) == 0 })
+	expect.Eventually(t, "the upload removed", func() bool { return len(n.uploads()) == 0 })
 	for length, want := range map[int64]string{100: "HTTP/1.1 408", 5 << 30: "HTTP/1.1 413"} {
 		line := make([]byte, len(want))
 		if _, err := io.ReadFull(begin(length), line); string(line) != want {

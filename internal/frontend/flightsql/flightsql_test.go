@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/frontend/flightsql"
 	"github.com/spillway-db/spillway/internal/frontend/remote"
 	"github.com/spillway-db/spillway/internal/sqltest/remotetest"
@@ -36,12 +37,6 @@ type client struct {
 	t      *testing.T
 }
 
-func must(t *testing.T, err error) {
-	if t.Helper(); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func start(t *testing.T, o remotetest.Options) client {
 	s := remotetest.Start(t, o, func(h *remote.Host, c *tls.Config) remotetest.FrontEnd { return flightsql.New(h, c, "1.2.3") })
 	return connect(t, s, s.Trust)
@@ -53,14 +48,14 @@ func connect(t *testing.T, s *remotetest.Server, trust *tls.Config) client {
 		transport = credentials.NewTLS(trust)
 	}
 	c, err := protocol.NewClient(s.Address, nil, nil, grpc.WithTransportCredentials(transport), grpc.WithNoProxy())
-	must(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { c.Close() })
 	return client{c, s, t.Context(), t}
 }
 
 func (c client) as(user string) client {
 	ctx, err := c.Client.Client.AuthenticateBasicToken(c.t.Context(), user, user+"-pw")
-	must(c.t, err)
+	expect.OK(c.t, err)
 	c.ctx = ctx
 	return c
 }
@@ -132,7 +127,7 @@ func batch(t *testing.T, rows string, columns ...arrow.DataType) arrow.RecordBat
 		fields = append(fields, arrow.Field{Name: string(rune('a' + i)), Type: column, Nullable: true})
 	}
 	b, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
-	must(t, err)
+	expect.OK(t, err)
 	return b
 }
 
@@ -160,14 +155,14 @@ func TestEveryTypeComesAndGoes(t *testing.T) {
 		{"MAP {'k': 2}", "map<utf8, int32", `[{"key":"k","value":2}]`},
 	} {
 		info, err := c.Execute(c.ctx, "SELECT x FROM (VALUES (1, "+tc.expr+"), (2, NULL)) v(i, x) ORDER BY i")
-		must(t, err)
-		must(t, c.each(info, func(b arrow.RecordBatch) {
+		expect.OK(t, err)
+		expect.OK(t, c.each(info, func(b arrow.RecordBatch) {
 			want(t, b.Column(0).DataType().String(), tc.name)
 			if want(t, b.Column(0).ValueStr(0), tc.text); b.Column(0).ValueStr(1) != "(null)" {
 				t.Errorf("%s: NULL came as %s", tc.expr, b.Column(0).ValueStr(1))
 			}
 			echo, err := c.Prepare(c.ctx, "SELECT ?")
-			must(t, err)
+			expect.OK(t, err)
 			echo.SetParameters(b.NewSlice(0, 1))
 			if id := b.Column(0).DataType().ID(); id == arrow.STRUCT || id == arrow.MAP {
 				tc.text = "InvalidArgument"
@@ -197,14 +192,14 @@ func TestStatements(t *testing.T) {
 		t.Errorf("got %d, %v", changed, err)
 	}
 	_, err := c.GetExecuteSchema(c.ctx, "DROP TABLE secret")
-	must(t, err)
+	expect.OK(t, err)
 	want(t, c.query("DELETE FROM secret WHERE pin = 1"), ".")
 	info, err := c.Execute(c.ctx, "FROM secret")
 	want(t, c.read(info, err), "2.")
 	want(t, c.read(info, err), "NotFound")
 
 	info, err = c.Execute(c.ctx, "SET spoolQueryResults = false; SELECT CASE WHEN i < 900000 THEN i ELSE error('late')::LONG END FROM range(1000000) t(i)")
-	must(t, err)
+	expect.OK(t, err)
 	var rows int64
 	if wantCode(t, c.each(info, func(b arrow.RecordBatch) { rows += b.NumRows() }), codes.InvalidArgument); rows == 0 {
 		t.Error("no row came before the error")
@@ -216,9 +211,9 @@ func TestLargeResultsComeInSmallBatches(t *testing.T) {
 	c := start(t, remotetest.Options{})
 	length := func(i int) int { return i%700 + 1_000_000*(i%1500/1499) }
 	info, err := c.Execute(c.ctx, "SELECT i, CASE WHEN i % 3 > 0 THEN repeat('x', i % 700 + 1000000 * (i % 1500 // 1499)) END"+strings.Repeat(", i", 300)+" FROM range(3000) t(i)")
-	must(t, err)
+	expect.OK(t, err)
 	rows := 0
-	must(t, c.each(info, func(b arrow.RecordBatch) {
+	expect.OK(t, c.each(info, func(b arrow.RecordBatch) {
 		for row, i := range b.Column(301).(*array.Int64).Int64Values() {
 			text := b.Column(1).(*array.String)
 			if rows++; text.IsNull(row) != (i%3 == 0) || i%3 > 0 && text.Value(row) != strings.Repeat("x", length(int(i))) {
@@ -234,7 +229,7 @@ func TestLargeResultsComeInSmallBatches(t *testing.T) {
 func TestPreparedStatements(t *testing.T) {
 	c := start(t, remotetest.Options{})
 	find, err := c.Prepare(c.ctx, "SELECT name FROM fruit WHERE id >= ? AND price < ? ORDER BY id")
-	must(t, err)
+	expect.OK(t, err)
 	want(t, fmt.Sprint(find.ParameterSchema().Field(0).Type, find.ParameterSchema().Field(1).Type, find.DatasetSchema().Field(0).Type), "int32 decimal(6, 2) utf8")
 	want(t, c.read(find.Execute(c.ctx)), "InvalidArgument")
 	small, double := arrow.PrimitiveTypes.Uint8, arrow.PrimitiveTypes.Float64
@@ -248,24 +243,24 @@ func TestPreparedStatements(t *testing.T) {
 		want(t, c.read(find.Execute(c.ctx)), "InvalidArgument")
 	}
 	handle := find.Handle()
-	must(t, find.Close(c.ctx))
+	expect.OK(t, find.Close(c.ctx))
 	want(t, c.read(protocol.NewPreparedStatement(c.Client, handle).Execute(c.ctx)), "NotFound")
 
 	times, err := c.Prepare(c.ctx, "SELECT ?::STRING, ?::STRING, ?::STRING, ?::STRING")
-	must(t, err)
+	expect.OK(t, err)
 	times.SetParameters(batch(t, `[{"a": 1000, "b": 86400000, "c": 61, "d": "90s"}]`,
 		arrow.FixedWidthTypes.Timestamp_ms, arrow.FixedWidthTypes.Date64, arrow.FixedWidthTypes.Time32s, arrow.FixedWidthTypes.Duration_s))
 	want(t, c.read(times.Execute(c.ctx)), "1970-01-01 00:00:01|1970-01-02|00:01:01|00:01:30.")
 
 	add, err := c.Prepare(c.ctx, "INSERT INTO fruit (id, name) VALUES (?, ?)")
-	must(t, err)
+	expect.OK(t, err)
 	add.SetParameters(batch(t, `[{"a": 4, "b": "it's"}, {"a": 5}]`, small, arrow.BinaryTypes.String))
 	if changed, err := add.ExecuteUpdate(c.ctx); changed != 2 || err != nil {
 		t.Errorf("got %d, %v", changed, err)
 	}
 	want(t, c.query("SELECT name FROM fruit WHERE id > 3 ORDER BY id"), "it's; (null).")
 	purge, err := c.Prepare(c.ctx, "DELETE FROM fruit WHERE id > 2")
-	must(t, err)
+	expect.OK(t, err)
 	if changed, err := purge.ExecuteUpdate(c.ctx); changed != 3 || err != nil {
 		t.Errorf("got %d, %v", changed, err)
 	}
@@ -287,11 +282,11 @@ func TestMetadata(t *testing.T) {
 	want(t, c.read(c.GetSqlInfo(c.ctx, []protocol.SqlInfo{9999})), ".")
 
 	info, err := c.GetTables(c.ctx, &protocol.GetTablesOpts{TableNameFilterPattern: new("fruit"), IncludeSchema: true})
-	must(t, err)
+	expect.OK(t, err)
 	var schema *arrow.Schema
-	must(t, c.each(info, func(b arrow.RecordBatch) {
+	expect.OK(t, c.each(info, func(b arrow.RecordBatch) {
 		schema, err = flight.DeserializeSchema(b.Column(4).(*array.Binary).Value(0), memory.DefaultAllocator)
-		must(t, err)
+		expect.OK(t, err)
 	}))
 	want(t, fmt.Sprint(schema.NumFields(), schema.Field(2).Name, schema.Field(2).Type), "3pricedecimal(6, 2)")
 }
@@ -312,7 +307,7 @@ func TestAccess(t *testing.T) {
 	want(t, basic("reader:reader-pw").query("SELECT count(*) FROM fruit"), "3.")
 
 	path := filepath.Join(t.TempDir(), "a.csv")
-	must(t, os.WriteFile(path, []byte("a\n1\n"), 0o600))
+	expect.OK(t, os.WriteFile(path, []byte("a\n1\n"), 0o600))
 	for _, text := range []string{"FROM secret", "DELETE FROM fruit", "FROM '" + path + "'"} {
 		want(t, reader.query(text), "PermissionDenied")
 		_, err := c.Prepare(reader.ctx, text)
@@ -328,7 +323,7 @@ func TestAccess(t *testing.T) {
 	wantCode(t, err, codes.NotFound)
 	want(t, admin.read(info, nil), "1.")
 	prepared, err := c.Prepare(admin.ctx, "SELECT 2")
-	must(t, err)
+	expect.OK(t, err)
 	want(t, reader.read(prepared.Execute(reader.ctx)), "NotFound")
 	want(t, admin.read(prepared.Execute(admin.ctx)), "2.")
 }
@@ -337,7 +332,7 @@ func TestCancel(t *testing.T) {
 	c := start(t, remotetest.Options{})
 	run := func(c client, text string) (*flight.FlightInfo, chan string) {
 		info, err := c.Execute(c.ctx, text)
-		must(t, err)
+		expect.OK(t, err)
 		done := make(chan string, 1)
 		go func() { done <- c.read(info, nil) }()
 		c.server.AwaitRunning(1)
@@ -345,17 +340,17 @@ func TestCancel(t *testing.T) {
 	}
 	info, done := run(c, remotetest.Endless)
 	_, err := c.CancelFlightInfo(c.ctx, &flight.CancelFlightInfoRequest{Info: info})
-	must(t, err)
+	expect.OK(t, err)
 	want(t, <-done, "Canceled")
 	c.server.AwaitRunning(0)
 
 	stalled := connect(t, c.server, nil)
 	info, err = stalled.Execute(c.ctx, "FROM range(1000000000000)")
-	must(t, err)
+	expect.OK(t, err)
 	_, err = stalled.DoGet(c.ctx, info.Endpoint[0].Ticket)
-	must(t, err)
+	expect.OK(t, err)
 	c.server.AwaitRunning(1)
-	must(t, stalled.Close())
+	expect.OK(t, stalled.Close())
 	c.server.AwaitRunning(0)
 
 	_, done = run(c, remotetest.Endless)
@@ -368,16 +363,16 @@ func TestLimits(t *testing.T) {
 	want(t, c.query("SELECT '"+strings.Repeat("x", int(c.server.Host.MaxMessage))+"'"), "ResourceExhausted")
 	for range flightsql.MaxHandles {
 		_, err := c.Execute(c.ctx, "SHOW TABLES")
-		must(t, err)
+		expect.OK(t, err)
 	}
 	want(t, c.query("SELECT 1"), "ResourceExhausted")
 
 	for _, method := range []string{"DoPut", "GetFlightInfo"} {
 		conn, err := grpc.NewClient(c.server.Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
-		must(t, err)
+		expect.OK(t, err)
 		defer conn.Close()
 		silent, err := conn.NewStream(c.ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/arrow.flight.protocol.FlightService/"+method)
-		must(t, err)
+		expect.OK(t, err)
 		if err := silent.RecvMsg(new(flight.PutResult)); status.Code(err) == codes.Unknown || err == nil {
 			t.Errorf("a silent %s gave %v", method, err)
 		}

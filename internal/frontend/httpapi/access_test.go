@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/spillway-db/spillway/internal/expect"
 )
 
 func TestPasswords(t *testing.T) {
@@ -58,14 +60,14 @@ func TestOnlyAllowedFilesAreReached(t *testing.T) {
 	root := t.TempDir()
 	in := strings.NewReplacer("@", root).Replace
 	for _, name := range []string{"open/a.csv", "open/linked/a.csv", "open2/private.csv"} {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(root, name), []byte("a\n1\n"), 0o600))
+		expect.OK(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
+		expect.OK(t, os.WriteFile(filepath.Join(root, name), []byte("a\n1\n"), 0o600))
 	}
 	for link, target := range map[string]string{
 		"linked/out.csv": "@/open2/private.csv", "door": "@/open2", "linked/door": "@/open2",
 		"dangling.csv": "@/open2/new.csv", "inner.csv": "@/open/a.csv",
 	} {
-		must(t, os.Symlink(in(target), filepath.Join(root, "open", link)))
+		expect.OK(t, os.Symlink(in(target), filepath.Join(root, "open", link)))
 	}
 	s := serve(t, in("spillway.files.allow=@/open"))
 	s.Must(in("CREATE VIEW v AS FROM '@/open2/private.csv'; CREATE TABLE t (a INT)"))

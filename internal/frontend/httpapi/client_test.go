@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
 	"github.com/spillway-db/spillway/internal/result"
@@ -16,7 +17,7 @@ import (
 
 func connect(t *testing.T, address string) *httpapi.Client {
 	client, err := httpapi.NewClient(address, nil)
-	must(t, err)
+	expect.OK(t, err)
 	client.MaxRowBytes = 1 << 20
 	t.Cleanup(client.Close)
 	return client
@@ -25,8 +26,8 @@ func connect(t *testing.T, address string) *httpapi.Client {
 func printed(t *testing.T, format string, r *result.Result) string {
 	var out strings.Builder
 	printer, err := result.NewPrinter(&out, format)
-	must(t, err)
-	must(t, printer.Print(t.Context(), r))
+	expect.OK(t, err)
+	expect.OK(t, printer.Print(t.Context(), r))
 	if r.Err() != nil {
 		return fault.Describe(strings.Repeat("x", 100), r.Err())
 	}
@@ -73,11 +74,11 @@ func TestAClientHasNoTimeLimitAndCancels(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() { done <- client.Execute(ctx, new(session.Session), endless).Err() }()
-	eventually(t, "it ran", func() bool { return s.Governor.Used() > 0 })
+	expect.Eventually(t, "it ran", func() bool { return s.Governor.Used() > 0 })
 	if cancel(); fault.CodeOf(<-done) != fault.Cancelled {
 		t.Error("it was not cancelled")
 	}
-	eventually(t, "all was freed", s.isIdle)
+	expect.Eventually(t, "all was freed", s.isIdle)
 }
 
 func TestAReplyThatIsCutShortIsAnError(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/spillway-db/spillway/internal/expect"
 )
 
 func TestACursorIsReadFromAnyOffset(t *testing.T) {
@@ -37,7 +39,7 @@ func TestACursorIsReadFromAnyOffset(t *testing.T) {
 	s.want(s.do("DELETE "+path+"/", ""), "200 ", "deleted")
 	s.want(s.do("GET "+path, ""), "404 ")
 	s.want(s.do("GET /responseStore/x/results", ""), "404 ")
-	eventually(t, "all was freed", s.isIdle)
+	expect.Eventually(t, "all was freed", s.isIdle)
 }
 
 func TestWhatACursorStores(t *testing.T) {
@@ -51,7 +53,7 @@ func TestWhatACursorStores(t *testing.T) {
 		s.want(s.sql("SELECT * FROM range(1000000)", "getCursor=true;maxResultSpoolingMem=1MB", limit), "200 error 245", name)
 	}
 	var stored []reply
-	if must(t, json.Unmarshal([]byte(s.do("GET /responseStore", "").text), &stored)); len(stored) != 2 || stored[1].NumRowsResultSet != 2 {
+	if expect.OK(t, json.Unmarshal([]byte(s.do("GET /responseStore", "").text), &stored)); len(stored) != 2 || stored[1].NumRowsResultSet != 2 {
 		t.Errorf("got %+v", stored)
 	}
 	s.want(s.do("DELETE /responseStore", ""), "200 Deleted 0 ")
@@ -78,6 +80,6 @@ func TestCursorsBelongToTheirUserAndAreBounded(t *testing.T) {
 func TestACursorExpires(t *testing.T) {
 	s := serve(t, "pinot.broker.cursor.response.store.expiration=50ms")
 	id := s.want(s.sql("SELECT * FROM range(100000)", "getCursor=true"), "200 [[0],").RequestID
-	eventually(t, "all was freed", s.isIdle)
+	expect.Eventually(t, "all was freed", s.isIdle)
 	s.want(s.do("GET /responseStore/"+id, ""), "404 ")
 }

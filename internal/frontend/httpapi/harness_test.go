@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/spillway-db/spillway/internal/auth"
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/frontend/httpapi"
 	"github.com/spillway-db/spillway/internal/frontend/listen"
 	"github.com/spillway-db/spillway/internal/sqltest"
@@ -39,9 +40,9 @@ func serve(t *testing.T, settings ...string) server {
 	}
 	db := sqltest.Start(t, setup)
 	users, _, err := auth.Load(db.Config.Serving)
-	must(t, err)
+	expect.OK(t, err)
 	l, err := listen.Open("127.0.0.1:0", listen.Options{MaxConnections: db.Config.MaxConnections()})
-	must(t, err)
+	expect.OK(t, err)
 	front := httpapi.NewServer(httpapi.NewBroker(db.Broker, db.Config), httpapi.Options{Config: db.Config, Users: users, Log: slog.New(slog.DiscardHandler)})
 	served := make(chan error)
 	go func() { served <- front.Serve(l) }()
@@ -50,7 +51,7 @@ func serve(t *testing.T, settings ...string) server {
 		s.client.CloseIdleConnections()
 		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Millisecond)
 		defer cancel()
-		must(t, cmp.Or(front.Shutdown(ctx), <-served))
+		expect.OK(t, cmp.Or(front.Shutdown(ctx), <-served))
 		db.CheckIdle()
 	})
 	return s
@@ -67,22 +68,6 @@ func users(names string, others ...string) []string {
 		settings = append(settings, prefix+"."+other)
 	}
 	return settings
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("it never came about that " + what)
-		}
-	}
 }
 
 func (s server) as(user string) server { s.user = user; return s }
@@ -179,11 +164,11 @@ func (s server) sql(text string, options ...string) reply {
 // send writes raw text on a connection of its own.
 func (s server) send(text string) net.Conn {
 	conn, err := net.Dial("tcp", s.listener.Addr().String())
-	must(s.t, err)
+	expect.OK(s.t, err)
 	s.t.Cleanup(func() { _ = conn.Close() })
-	must(s.t, conn.SetDeadline(time.Now().Add(30*time.Second)))
+	expect.OK(s.t, conn.SetDeadline(time.Now().Add(30*time.Second)))
 	_, err = io.WriteString(conn, text)
-	must(s.t, err)
+	expect.OK(s.t, err)
 	return conn
 }
 

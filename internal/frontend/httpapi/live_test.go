@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/memory"
 )
 
@@ -30,12 +31,12 @@ func TestAQueryShowsItselfUntilItEnds(t *testing.T) {
 			size = pool.Pool / 4 * 3
 		}
 		hog, err := s.Governor.Admit(t.Context(), memory.Request{Floor: size, Want: size, Small: small})
-		must(t, err)
+		expect.OK(t, err)
 		hogs = append(hogs, hog)
 	}
 	ended := make(chan reply)
 	go func() { ended <- ann.sql(endless, "clientQueryId=slow", "timeoutMs=600000") }()
-	eventually(t, "it is queued", func() bool { return reaches("queued") })
+	expect.Eventually(t, "it is queued", func() bool { return reaches("queued") })
 	if live.StageStats != nil || live.SQL != endless {
 		t.Errorf("queued, it is %+v", live)
 	}
@@ -43,9 +44,9 @@ func TestAQueryShowsItselfUntilItEnds(t *testing.T) {
 		hog.Close()
 	}
 
-	eventually(t, "it runs", func() bool { return reaches("running") && live.NumDocsScanned > 0 })
+	expect.Eventually(t, "it runs", func() bool { return reaches("running") && live.NumDocsScanned > 0 })
 	seen := live.NumDocsScanned
-	eventually(t, "it moves", func() bool { return reaches("running") && live.NumDocsScanned > seen })
+	expect.Eventually(t, "it moves", func() bool { return reaches("running") && live.NumDocsScanned > seen })
 	if live.NumDocsToScan != 1e12 || !strings.Contains(string(live.StageStats), `"type":"AGGREGATE"`) {
 		t.Errorf("running, it is to scan %d rows with %s", live.NumDocsToScan, live.StageStats)
 	}

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/spillway-db/spillway/internal/expect"
 )
 
 const statusForErrors = "Pinot-Use-Http-Status-For-Errors"
@@ -106,7 +108,7 @@ func TestBadRequests(t *testing.T) {
 func wantRaw(t *testing.T, conn io.Reader, status, part string) {
 	t.Helper()
 	r, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	must(t, err)
+	expect.OK(t, err)
 	defer r.Body.Close()
 	if text, _ := io.ReadAll(r.Body); !strings.HasPrefix(r.Status, status) || !strings.Contains(string(text), part) {
 		t.Errorf("got %s: %s", r.Status, text)
@@ -138,8 +140,8 @@ func TestConnectionsPastTheLimitAreTold(t *testing.T) {
 	s := serve(t, "spillway.connections.max=2")
 	first, _ := s.send(""), s.send("")
 	wantRaw(t, s.send(post(bodyOf("SELECT 1"))), "503 ", "spillway.connections.max")
-	must(t, first.Close())
-	eventually(t, "a place was free", func() bool { return s.sql("SELECT 1").status == 200 })
+	expect.OK(t, first.Close())
+	expect.Eventually(t, "a place was free", func() bool { return s.sql("SELECT 1").status == 200 })
 }
 
 func TestAClientThatLeavesOrStallsIsCleanedUp(t *testing.T) {
@@ -147,15 +149,15 @@ func TestAClientThatLeavesOrStallsIsCleanedUp(t *testing.T) {
 	s := serve(t)
 	for _, query := range []string{endless, flood} {
 		conn := s.send(post(bodyOf(query, "timeoutMs=600000")))
-		eventually(t, "it ran", func() bool { return s.Governor.Used() > 0 && (query == endless || s.Store.Used() > 0) })
-		must(t, conn.Close())
-		eventually(t, "all was freed", s.isIdle)
+		expect.Eventually(t, "it ran", func() bool { return s.Governor.Used() > 0 && (query == endless || s.Store.Used() > 0) })
+		expect.OK(t, conn.Close())
+		expect.Eventually(t, "all was freed", s.isIdle)
 	}
 	t.Run("stalls", func(t *testing.T) {
 		s := serve(t, "spillway.result.idle.timeout.ms=200")
 		s.send(post(bodyOf(flood, "timeoutMs=600000")))
-		eventually(t, "it ran", func() bool { return s.RunningCount() == 1 })
-		eventually(t, "the connection was closed", func() bool { open, _ := s.listener.Connections(); return open == 0 && s.isIdle() })
+		expect.Eventually(t, "it ran", func() bool { return s.RunningCount() == 1 })
+		expect.Eventually(t, "the connection was closed", func() bool { open, _ := s.listener.Connections(); return open == 0 && s.isIdle() })
 	})
 }
 
@@ -163,13 +165,13 @@ func TestAStalledReaderGetsEveryRowAndTheWaits(t *testing.T) {
 	const rows = 2_000_000
 	s := serve(t)
 	conn := s.send(post(bodyOf(fmt.Sprintf("SELECT * FROM range(%d)", rows), "timeoutMs=600000;maxResultSpoolingMem=1MB;maxSpilledResultSpoolingMem=2MB")))
-	eventually(t, "it spilled", func() bool { return s.Store.Used() > 1e6 })
+	expect.Eventually(t, "it spilled", func() bool { return s.Store.Used() > 1e6 })
 	time.Sleep(100 * time.Millisecond)
 	got, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	must(t, err)
+	expect.OK(t, err)
 	defer got.Body.Close()
 	var r reply
-	must(t, json.NewDecoder(got.Body).Decode(&r))
+	expect.OK(t, json.NewDecoder(got.Body).Decode(&r))
 	var want []byte
 	for i := range rows {
 		want = fmt.Appendf(want, ",[%d]", i)
@@ -185,9 +187,9 @@ func TestQueriesAreListedAndCancelledByTheirUser(t *testing.T) {
 	for _, byName := range []bool{false, true} {
 		done := make(chan reply)
 		go func() { done <- ann.sql(endless, "timeoutMs=600000", "clientQueryId=my query") }()
-		eventually(t, "it ran", func() bool { return s.Governor.Used() > 0 })
+		expect.Eventually(t, "it ran", func() bool { return s.Governor.Used() > 0 })
 		var running map[string]string
-		must(t, json.Unmarshal([]byte(s.want(ann.do("GET /queries", ""), "200 {", endless).text), &running))
+		expect.OK(t, json.Unmarshal([]byte(s.want(ann.do("GET /queries", ""), "200 {", endless).text), &running))
 		s.want(bob.do("GET /queries", ""), "200 {}")
 		for id := range running {
 			route := "DELETE /query/" + id
@@ -205,7 +207,7 @@ func TestQueriesAreListedAndCancelledByTheirUser(t *testing.T) {
 
 func TestLargeStatementsTakeTurnsToPlan(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "a.csv"), []byte("a\n1\n"), 0o600))
+	expect.OK(t, os.WriteFile(filepath.Join(dir, "a.csv"), []byte("a\n1\n"), 0o600))
 	s := serve(t, "spillway.files.allow="+dir)
 	var clients sync.WaitGroup
 	for range 8 {

@@ -3,6 +3,7 @@ package httpapi_test
 import (
 	"testing"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/tablestats/store"
 	"github.com/spillway-db/spillway/stats"
 )
@@ -10,11 +11,11 @@ import (
 func TestStatisticsRoutes(t *testing.T) {
 	dir := t.TempDir()
 	left, err := store.OpenSQLite(dir)
-	must(t, err)
+	expect.OK(t, err)
 	for _, table := range []string{"gone", "secret"} {
-		must(t, left.Put(table, []stats.Segment{{Name: "s"}}))
+		expect.OK(t, left.Put(table, []stats.Segment{{Name: "s"}}))
 	}
-	must(t, left.Close())
+	expect.OK(t, left.Close())
 	s := serve(t, append(users("ann,bob", "ann.permissions=READ,DELETE_STATISTICS", "ann.excludeTables=secret,hidden", "bob.permissions=READ,CREATE,UPDATE,DELETE"),
 		"pinot.broker.stats.dir="+dir)...)
 	s.Must("CREATE TABLE t AS SELECT 9007199254740993 AS big, [1] AS list; CREATE TABLE hidden (a INT); CREATE VIEW v AS FROM t")

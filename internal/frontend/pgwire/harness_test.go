@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/frontend/pgwire"
 	"github.com/spillway-db/spillway/internal/frontend/remote"
 	"github.com/spillway-db/spillway/internal/sqltest/remotetest"
@@ -28,15 +29,9 @@ func start(t *testing.T, o remotetest.Options) server {
 	return server{remotetest.Start(t, o, func(h *remote.Host, c *tls.Config) remotetest.FrontEnd { return pgwire.New(h, c) }), t}
 }
 
-func must(t *testing.T, err error) {
-	if t.Helper(); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (s server) dial(login string, change func(*pgx.ConnConfig)) (*pgx.Conn, error) {
 	cfg, err := pgx.ParseConfig("postgres://" + login + "@" + s.Address + "/spillway?sslmode=disable")
-	must(s.t, err)
+	expect.OK(s.t, err)
 	if cfg.TLSConfig = s.Trust; change != nil {
 		change(cfg)
 	}
@@ -50,7 +45,7 @@ func (s server) dial(login string, change func(*pgx.ConnConfig)) (*pgx.Conn, err
 func (s server) connect(user string) *pgx.Conn {
 	s.t.Helper()
 	c, err := s.dial(user+":"+user+"-pw", nil)
-	must(s.t, err)
+	expect.OK(s.t, err)
 	return c
 }
 
@@ -86,8 +81,8 @@ type raw struct {
 
 func (s server) socket() raw {
 	conn, err := net.Dial("tcp", s.Address)
-	must(s.t, err)
-	must(s.t, conn.SetDeadline(time.Now().Add(10*time.Second)))
+	expect.OK(s.t, err)
+	expect.OK(s.t, conn.SetDeadline(time.Now().Add(10*time.Second)))
 	s.t.Cleanup(func() { conn.Close() })
 	return raw{pgproto3.NewFrontend(conn, conn), conn, s.t}
 }
@@ -103,7 +98,7 @@ func (r raw) exchange(messages ...pgproto3.FrontendMessage) string {
 	for _, m := range messages {
 		r.Send(m)
 	}
-	must(r.t, r.Flush())
+	expect.OK(r.t, r.Flush())
 	var got []string
 	for {
 		m, err := r.Receive()

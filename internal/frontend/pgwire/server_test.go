@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	pg "github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/frontend/pgwire"
 	"github.com/spillway-db/spillway/internal/sqltest/remotetest"
 )
@@ -41,7 +42,7 @@ func TestErrors(t *testing.T) {
 	}
 	wantState(t, exec(c, "SELEC $1", 1), "42601", "")
 
-	must(t, exec(c, "SET spoolQueryResults = false"))
+	expect.OK(t, exec(c, "SET spoolQueryResults = false"))
 	rows, _ := c.Query(t.Context(), "SELECT CASE WHEN i < 900000 THEN i ELSE error('late')::LONG END FROM range(1000000) t(i)")
 	count := 0
 	for rows.Next() {
@@ -52,7 +53,7 @@ func TestErrors(t *testing.T) {
 	}
 
 	wantRows(t, c, "[]", "SELECT * FROM secret")
-	must(t, exec(c, "CREATE OR REPLACE TABLE secret AS SELECT 1e0 AS pin"))
+	expect.OK(t, exec(c, "CREATE OR REPLACE TABLE secret AS SELECT 1e0 AS pin"))
 	rows, _ = c.Query(t.Context(), "SELECT * FROM secret")
 	rows.Close()
 	wantState(t, rows.Err(), "0A000", "result type")
@@ -73,8 +74,8 @@ func TestRollbackNeverPretends(t *testing.T) {
 	c, err := s.dial("u", func(cfg *pgx.ConnConfig) {
 		cfg.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { notices = append(notices, n.Message) }
 	})
-	must(t, err)
-	must(t, exec(c, "BEGIN; INSERT INTO secret VALUES (2)"))
+	expect.OK(t, err)
+	expect.OK(t, exec(c, "BEGIN; INSERT INTO secret VALUES (2)"))
 	wantState(t, exec(c, "ROLLBACK"), "0A000", "cannot roll back")
 	wantRows(t, c, "[[2]]", "SELECT count(*) FROM secret")
 	if len(notices) != 1 || !strings.Contains(notices[0], "already committed") {
@@ -139,16 +140,16 @@ func TestLimits(t *testing.T) {
 	silent, slow := s.socket(), s.raw()
 	s.socket().want("53300 closed")
 	_, err := slow.conn.Write([]byte("Q\x00\x00\x00\x10SEL"))
-	must(t, err)
+	expect.OK(t, err)
 	slow.want("08P01 closed")
 	silent.want("closed")
 
 	stray := s.socket()
 	_, err = io.WriteString(stray.conn, "POST")
-	must(t, err)
+	expect.OK(t, err)
 	stray.want("08P01 closed")
 	_, err = r.conn.Write([]byte("B\x00\x00\x00\x05x"))
-	must(t, err)
+	expect.OK(t, err)
 	r.want("08P01 I", sync)
 }
 
@@ -162,9 +163,9 @@ func TestAccess(t *testing.T) {
 	wantState(t, err, "28000", "TLS")
 
 	path := filepath.Join(t.TempDir(), "a.csv")
-	must(t, os.WriteFile(path, []byte("a\n1\n"), 0o600))
+	expect.OK(t, os.WriteFile(path, []byte("a\n1\n"), 0o600))
 	reader := s.connect("reader")
-	must(t, exec(reader, "DISCARD ALL"))
+	expect.OK(t, exec(reader, "DISCARD ALL"))
 	wantRows(t, reader, "[[3]]", "SELECT count(*) FROM fruit")
 	wantRows(t, reader, "[[fruit]]", "SHOW TABLES")
 	for _, text := range []string{"SELECT * FROM secret", "DELETE FROM fruit", "INSERT INTO secret VALUES (1)", "DROP TABLE fruit", "FROM '" + path + "'"} {
@@ -179,7 +180,7 @@ func TestCancel(t *testing.T) {
 	s := start(t, remotetest.Options{})
 	for version, keyBytes := range map[string]int{"3.0": 4, "3.2": 32} {
 		c, err := s.dial("u", func(cfg *pgx.ConnConfig) { cfg.MaxProtocolVersion = version })
-		must(t, err)
+		expect.OK(t, err)
 		if got := len(c.PgConn().SecretKey()); got != keyBytes {
 			t.Errorf("protocol %s has a key of %d bytes", version, got)
 		}
@@ -193,7 +194,7 @@ func TestCancel(t *testing.T) {
 			t.Fatalf("a wrong key stopped the query: %v", err)
 		case <-time.After(100 * time.Millisecond):
 		}
-		must(t, c.PgConn().CancelRequest(t.Context()))
+		expect.OK(t, c.PgConn().CancelRequest(t.Context()))
 		wantState(t, <-done, "57014", "cancelled")
 		wantRows(t, c, "[[1]]", "SELECT 1")
 	}
@@ -206,9 +207,9 @@ func TestVanishedClientStopsItsQuery(t *testing.T) {
 		for _, m := range []pg.FrontendMessage{&pg.Parse{Query: text}, &pg.Bind{}, &pg.Execute{}, &pg.Sync{}} {
 			r.Send(m)
 		}
-		must(t, r.Flush())
+		expect.OK(t, r.Flush())
 		s.AwaitRunning(1)
-		must(t, r.conn.Close())
+		expect.OK(t, r.conn.Close())
 		s.AwaitRunning(0)
 	}
 }

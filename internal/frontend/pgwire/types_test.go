@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/sqltest/remotetest"
 )
 
@@ -60,18 +61,18 @@ func TestEveryType(t *testing.T) {
 			var values [2]string
 			for format := range int16(2) {
 				r := c.PgConn().ExecParams(t.Context(), "SELECT x FROM (VALUES (1, "+tc.expr+"), (2, NULL)) v(i, x) ORDER BY i", nil, nil, nil, []int16{format}).Read()
-				must(t, r.Err)
+				expect.OK(t, r.Err)
 				if oid := r.FieldDescriptions[0].DataTypeOID; oid != pg.OID || r.Rows[1][0] != nil {
 					t.Fatalf("got type %d and rows %q", oid, r.Rows)
 				}
 				forms[format] = r.Rows[0][0]
 				value, err := pg.Codec.DecodeValue(c.TypeMap(), pg.OID, format, forms[format])
-				must(t, err)
+				expect.OK(t, err)
 				if n, ok := value.(pgtype.Numeric); ok {
 					value, _ = n.Float64Value()
 				} else if tc.name == "_numeric" {
 					var floats []float64
-					must(t, c.TypeMap().Scan(pg.OID, format, forms[format], &floats))
+					expect.OK(t, c.TypeMap().Scan(pg.OID, format, forms[format], &floats))
 					value = floats
 				}
 				values[format] = fmt.Sprint(value)

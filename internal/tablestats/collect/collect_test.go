@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/internal/tablestats"
 	"github.com/spillway-db/spillway/internal/tablestats/rollup"
 	"github.com/spillway-db/spillway/internal/tablestats/store"
@@ -30,22 +30,6 @@ func exactly(n int64) count { return count{Value: n, Confidence: tablestats.Exac
 func about(n int64) count   { return count{Value: n, Confidence: tablestats.Estimated} }
 
 func from(first, last int64) tablestats.Range { return tablestats.Range{First: first, Last: last} }
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never: " + what)
-		}
-	}
-}
 
 // list is segments with one column, c, in which a tenth of the rows are NULL.
 type list []stats.Segment
@@ -170,29 +154,29 @@ func TestOnlyWhatChangedIsCollected(t *testing.T) {
 	w := newWorld()
 	c := w.start(t, Config{})
 	table := w.serve("t", sealed("b", 10, 0, 9), sealed("a", 20, 0, 9), sealed("d", 30, 0, 9))
-	equal(t, "rows", whole(c, table).Summary().Rows, exactly(60))
-	equal(t, "nulls", whole(c, table).Column(0).Nulls, exactly(6))
-	equal(t, "a field past the last", whole(c, table).Column(1), tablestats.Column{})
+	expect.Equal(t, "rows", whole(c, table).Summary().Rows, exactly(60))
+	expect.Equal(t, "nulls", whole(c, table).Column(0).Nulls, exactly(6))
+	expect.Equal(t, "a field past the last", whole(c, table).Column(1), tablestats.Column{})
 	w.on(func(call string) error { t.Errorf("%s was called although nothing had changed", call); return nil })
-	equal(t, "nulls", whole(c, table).Column(0).Nulls, exactly(6))
+	expect.Equal(t, "nulls", whole(c, table).Column(0).Nulls, exactly(6))
 	w.on(nil)
 	c.Close()
 
 	c = w.start(t, Config{})
-	equal(t, "after a restart", []any{whole(c, table).Summary().Rows, c.Collected()}, []any{exactly(60), int64(0)})
+	expect.Equal(t, "after a restart", []any{whole(c, table).Summary().Rows, c.Collected()}, []any{exactly(60), int64(0)})
 	table = w.serve("t", sealed("c", 100, 0, 9), sealed("a", 20, 0, 9), sealed("d", 40, 0, 9))
-	equal(t, "right after a write", []any{whole(c, table).Column(0).Nulls, c.Collected(), w.stored()}, []any{exactly(16), int64(2), "t.a t.c t.d"})
-	equal(t, "no segments", []any{whole(c, w.serve("t")).Summary(), w.stored()}, []any{tablestats.Summary{}, ""})
+	expect.Equal(t, "right after a write", []any{whole(c, table).Column(0).Nulls, c.Collected(), w.stored()}, []any{exactly(16), int64(2), "t.a t.c t.d"})
+	expect.Equal(t, "no segments", []any{whole(c, w.serve("t")).Summary(), w.stored()}, []any{tablestats.Summary{}, ""})
 }
 
 func TestATableThatCannotBeReadKeepsItsRecords(t *testing.T) {
 	w := newWorld()
 	c := w.start(t, Config{})
-	equal(t, "rows", whole(c, w.serve("t", sealed("a", 20, 0, 9))).Summary().Rows, exactly(20))
+	expect.Equal(t, "rows", whole(c, w.serve("t", sealed("a", 20, 0, 9))).Summary().Rows, exactly(20))
 	w.tables["t"] = Table{Name: "t", Version: new(int)}
-	equal(t, "during the outage", []any{c.follow("t"), w.stored()}, []any{nil, "t.a"})
+	expect.Equal(t, "during the outage", []any{c.follow("t"), w.stored()}, []any{nil, "t.a"})
 	rows := whole(c, w.serve("t", sealed("a", 20, 0, 9))).Summary().Rows
-	equal(t, "after it", []any{rows, c.Collected()}, []any{exactly(20), int64(1)})
+	expect.Equal(t, "after it", []any{rows, c.Collected()}, []any{exactly(20), int64(1)})
 }
 
 func numbered(n int) (segments []stats.Segment) {
@@ -205,22 +189,22 @@ func numbered(n int) (segments []stats.Segment) {
 func TestMoreSegmentsLeaveThanAreHeldAtOnce(t *testing.T) {
 	w, segments := newWorld(), numbered(maxDeparted+100)
 	c := w.start(t, Config{})
-	equal(t, "rows", whole(c, w.serve("t", segments...)).Summary().Rows, exactly(10*int64(len(segments))))
+	expect.Equal(t, "rows", whole(c, w.serve("t", segments...)).Summary().Rows, exactly(10*int64(len(segments))))
 	rows := c.ForShowing(t.Context()).View(logical(Side{Table: w.serve("t", segments[7], sealed("new", 1, 0, 0)), Answers: Always})).Summary().Rows
-	equal(t, "left", []any{rows, w.stored()}, []any{exactly(11), "t.7 t.new"})
+	expect.Equal(t, "left", []any{rows, w.stored()}, []any{exactly(11), "t.7 t.new"})
 }
 
 func TestALargeTableIsPlannedFromItsLastRollUp(t *testing.T) {
 	w, segments := newWorld(), numbered(promptSegments+2)
 	c := w.start(t, Config{})
 	before := int64(10 * (len(segments) - 1))
-	equal(t, "at first", whole(c, w.serve("t", segments[1:]...)).Summary().Rows, exactly(before))
+	expect.Equal(t, "at first", whole(c, w.serve("t", segments[1:]...)).Summary().Rows, exactly(before))
 	release := make(chan struct{})
 	w.on(func(string) error { <-release; return nil })
 	table := w.serve("t", segments...)
-	equal(t, "meanwhile", whole(c, table).Summary().Rows, about(before))
+	expect.Equal(t, "meanwhile", whole(c, table).Summary().Rows, about(before))
 	close(release)
-	eventually(t, "the new count", func() bool { return whole(c, table).Summary().Rows == exactly(before+10) })
+	expect.Eventually(t, "the new count", func() bool { return whole(c, table).Summary().Rows == exactly(before+10) })
 }
 
 func TestTheBackgroundSumsUpALargeTableAgain(t *testing.T) {
@@ -229,11 +213,11 @@ func TestTheBackgroundSumsUpALargeTableAgain(t *testing.T) {
 	whole(c, w.serve("t", segments[1:]...)).Column(0)
 	table := w.serve("t", segments...)
 	c.Changed("t")
-	eventually(t, "summed up", func() bool {
+	expect.Eventually(t, "summed up", func() bool {
 		column, state := c.cache.LastColumn([]string{"t"}, "c", types.Long)
 		return state == rollup.Fresh && column.Nulls == exactly(int64(len(segments)))
 	})
-	equal(t, "the first statement", whole(c, table).Column(0).Nulls, exactly(int64(len(segments))))
+	expect.Equal(t, "the first statement", whole(c, table).Column(0).Nulls, exactly(int64(len(segments))))
 }
 
 func TestTheBackgroundFollowsTheListener(t *testing.T) {
@@ -241,10 +225,10 @@ func TestTheBackgroundFollowsTheListener(t *testing.T) {
 	c := w.start(t, Config{Eager: true})
 	w.serve("t", sealed("a", 10, 0, 9), stats.Segment{Name: "live", Consuming: true})
 	c.Changed("t")
-	eventually(t, "collected", func() bool { return w.stored() == "t.a t.live" })
+	expect.Eventually(t, "collected", func() bool { return w.stored() == "t.a t.live" })
 	w.drop("t")
 	c.Removed("t")
-	eventually(t, "released", func() bool { c.mu.Lock(); defer c.mu.Unlock(); return w.stored() == "" && len(c.tables) == 0 })
+	expect.Eventually(t, "released", func() bool { c.mu.Lock(); defer c.mu.Unlock(); return w.stored() == "" && len(c.tables) == 0 })
 }
 
 func TestNoStoreIsOpenedUntilItIsNeeded(t *testing.T) {
@@ -265,7 +249,7 @@ func TestClosingReleasesWhatIsGone(t *testing.T) {
 	}
 	w.drop("dropped")
 	c.Close()
-	equal(t, "stored", w.stored(), "kept.a")
+	expect.Equal(t, "stored", w.stored(), "kept.a")
 }
 
 func TestHybridTablesMergeAtTheBoundary(t *testing.T) {
@@ -274,26 +258,26 @@ func TestHybridTablesMergeAtTheBoundary(t *testing.T) {
 	offline := Side{Table: w.serve("off", sealed("a", 1000, 0, 99)), Answers: from(Always.First, 79)}
 	realtime := Side{Table: w.serve("real", sealed("a", 1000, 50, 149)), Answers: from(80, Always.Last)}
 	both := planning(c, offline, realtime)
-	equal(t, "summary", both.Summary(), tablestats.Summary{
+	expect.Equal(t, "summary", both.Summary(), tablestats.Summary{
 		Rows: about(1500), Bytes: about(3000), Time: tablestats.Stat[tablestats.Range]{Value: from(0, 149), Confidence: tablestats.Estimated},
 	})
-	equal(t, "across the boundary", both.RowsIn(from(70, 89)), about(200))
-	equal(t, "nulls", both.Column(0).Nulls, about(150))
+	expect.Equal(t, "across the boundary", both.RowsIn(from(70, 89)), about(200))
+	expect.Equal(t, "nulls", both.Column(0).Nulls, about(150))
 
 	realtime.Table = w.serve("real", stats.Segment{Name: "live", Consuming: true})
 	half := planning(c, offline, realtime)
-	equal(t, "the realtime side is a certain zero", half.RowsIn(from(0, 79)), about(800))
-	equal(t, "the realtime side is unknown", half.RowsIn(from(0, 80)), count{})
-	equal(t, "only the unknown side", half.RowsIn(from(80, 90)), count{})
-	equal(t, "the whole", half.Summary(), tablestats.Summary{})
-	equal(t, "an empty range", half.RowsIn(from(90, 80)), exactly(0))
+	expect.Equal(t, "the realtime side is a certain zero", half.RowsIn(from(0, 79)), about(800))
+	expect.Equal(t, "the realtime side is unknown", half.RowsIn(from(0, 80)), count{})
+	expect.Equal(t, "only the unknown side", half.RowsIn(from(80, 90)), count{})
+	expect.Equal(t, "the whole", half.Summary(), tablestats.Summary{})
+	expect.Equal(t, "an empty range", half.RowsIn(from(90, 80)), exactly(0))
 }
 
 func TestKeyedAndConsumingTablesAreTrustedLess(t *testing.T) {
 	w := newWorld()
 	c := w.start(t, Config{})
 	table := w.serve("t", sealed("a", 100, 0, 99), stats.Segment{Name: "live", Rows: 7, Consuming: true})
-	equal(t, "consuming", []count{whole(c, table).Summary().Rows, whole(c, table).Column(0).Nulls, whole(c, table).RowsIn(from(200, 300))}, []count{about(100), about(10), about(0)})
+	expect.Equal(t, "consuming", []count{whole(c, table).Summary().Rows, whole(c, table).Column(0).Nulls, whole(c, table).RowsIn(from(200, 300))}, []count{about(100), about(10), about(0)})
 	keyed := planning(c, Side{Table: table, Answers: Always, Keyed: true})
 	for _, n := range []count{keyed.Summary().Rows, keyed.RowsIn(from(0, 9)), keyed.Column(0).Nulls} {
 		if _, ok := n.Get(); ok || n.Confidence != tablestats.Low || n.Value == 0 {
@@ -315,9 +299,9 @@ func TestEveryFailureOfAStoreIsNoStatistics(t *testing.T) {
 					return nil
 				})
 				table := w.serve("t", sealed("a", 10, 0, 9))
-				equal(t, "while it fails", whole(c, table).Column(0), tablestats.Column{})
+				expect.Equal(t, "while it fails", whole(c, table).Column(0), tablestats.Column{})
 				w.on(nil)
-				eventually(t, "mended", func() bool { return whole(c, table).Column(0).Nulls == exactly(1) })
+				expect.Eventually(t, "mended", func() bool { return whole(c, table).Column(0).Nulls == exactly(1) })
 				if len(w.warnings) != 1 || !strings.Contains(w.warnings[0], "broken") {
 					t.Errorf("warnings: %q", w.warnings)
 				}
@@ -334,10 +318,10 @@ func TestAProviderThatFailsIsNoStatistics(t *testing.T) {
 	} {
 		w := newWorld()
 		c := w.start(t, Config{Open: open, Eager: true})
-		equal(t, "summary", whole(c, w.serve("t", sealed("a", 10, 0, 9))).Summary(), tablestats.Summary{})
-		equal(t, "warnings", len(w.warnings), 1)
+		expect.Equal(t, "summary", whole(c, w.serve("t", sealed("a", 10, 0, 9))).Summary(), tablestats.Summary{})
+		expect.Equal(t, "warnings", len(w.warnings), 1)
 	}
-	equal(t, "no collector", Unknown().RowsIn(from(0, 1)), count{})
+	expect.Equal(t, "no collector", Unknown().RowsIn(from(0, 1)), count{})
 }
 
 func TestAStoreThatHangsDelaysAStatementOnlyBriefly(t *testing.T) {
@@ -347,10 +331,10 @@ func TestAStoreThatHangsDelaysAStatementOnlyBriefly(t *testing.T) {
 	defer close(release)
 	w.on(func(string) error { <-release; return nil })
 	side := Side{Table: w.serve("t", sealed("a", 10, 0, 9)), Answers: Always}
-	equal(t, "within a time limit", c.ForPlanning(t.Context(), 4*time.Millisecond).View(logical(side)).Summary(), tablestats.Summary{})
+	expect.Equal(t, "within a time limit", c.ForPlanning(t.Context(), 4*time.Millisecond).View(logical(side)).Summary(), tablestats.Summary{})
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	equal(t, "cancelled", c.ForShowing(ctx).View(logical(side)).Summary(), tablestats.Summary{})
+	expect.Equal(t, "cancelled", c.ForShowing(ctx).View(logical(side)).Summary(), tablestats.Summary{})
 }
 
 func TestLostAndDamagedRecordsAreCollectedAgain(t *testing.T) {
@@ -362,13 +346,13 @@ func TestLostAndDamagedRecordsAreCollectedAgain(t *testing.T) {
 		w.on(nil)
 		return errors.Join(w.Store.Purge("a"), errors.New("rebuilt"))
 	})
-	equal(t, "the table that met the failure", whole(c, b).Summary().Rows, exactly(20))
-	equal(t, "another", whole(c, a).Column(0).Nulls, exactly(1))
+	expect.Equal(t, "the table that met the failure", whole(c, b).Summary().Rows, exactly(20))
+	expect.Equal(t, "another", whole(c, a).Column(0).Nulls, exactly(1))
 
 	damaged := sealed("s", 20, 0, 9)
 	damaged.Columns = map[string][]byte{"c": []byte("garbage")}
-	equal(t, "put", w.Put("b", []stats.Segment{damaged}), nil)
-	equal(t, "a damaged record", whole(c, b).Column(0).Nulls, exactly(2))
+	expect.Equal(t, "put", w.Put("b", []stats.Segment{damaged}), nil)
+	expect.Equal(t, "a damaged record", whole(c, b).Column(0).Nulls, exactly(2))
 }
 
 func TestOrphansArePurgedOnlyOnRequest(t *testing.T) {
@@ -383,7 +367,7 @@ func TestOrphansArePurgedOnlyOnRequest(t *testing.T) {
 
 	c = w.start(t, Config{Eager: true})
 	c.Changed("served")
-	equal(t, "at start-up", w.stored(), "dropped.a late.a served.a")
+	expect.Equal(t, "at start-up", w.stored(), "dropped.a late.a served.a")
 	var late Table
 	purges := 0
 	w.on(func(call string) error {
@@ -395,8 +379,8 @@ func TestOrphansArePurgedOnlyOnRequest(t *testing.T) {
 		return nil
 	})
 	purged, err := c.PurgeOrphans(t.Context())
-	equal(t, "purged", []any{purged, err, w.stored()}, []any{[]string{"dropped"}, nil, "late.a late.b served.a"})
-	equal(t, "the table that came meanwhile", whole(c, late).Summary().Rows, exactly(15))
+	expect.Equal(t, "purged", []any{purged, err, w.stored()}, []any{[]string{"dropped"}, nil, "late.a late.b served.a"})
+	expect.Equal(t, "the table that came meanwhile", whole(c, late).Summary().Rows, exactly(15))
 }
 
 func TestWritesPurgesAndStatementsAtOnce(t *testing.T) {
@@ -427,5 +411,5 @@ func TestWritesPurgesAndStatementsAtOnce(t *testing.T) {
 	})
 	all.Wait()
 	tables, _ := w.Tables()
-	equal(t, "tables", tables, slices.Sorted(maps.Keys(w.tables)))
+	expect.Equal(t, "tables", tables, slices.Sorted(maps.Keys(w.tables)))
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"testing"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	. "github.com/spillway-db/spillway/internal/tablestats"
 	"github.com/spillway-db/spillway/internal/tablestats/store"
 	"github.com/spillway-db/spillway/internal/types"
@@ -28,26 +28,12 @@ func (letters) Frequent(types.Type) []Frequency { return nil }
 
 func newCache() *Cache { return NewCache(func() Merger { return letters{} }) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
 func estimated[T any](value T) Stat[T] { return exact(value).AtMost(Estimated) }
 func from(first, last int64) Range     { return Range{First: first, Last: last} }
 
 func onEachStore(t *testing.T, check func(*testing.T, stats.Store)) {
 	file, err := store.OpenSQLite(t.TempDir())
-	must(t, err)
+	expect.OK(t, err)
 	defer file.Close()
 	t.Run("sqlite", func(t *testing.T) { check(t, file) })
 	t.Run("memory", func(t *testing.T) { check(t, store.NewMemory()) })
@@ -57,14 +43,14 @@ func fill(t *testing.T, s stats.Store, segments []stats.Segment) {
 	for i := range segments {
 		segments[i].Name = fmt.Sprint(i)
 	}
-	must(t, s.Purge("t"))
-	must(t, s.Put("t", segments))
+	expect.OK(t, s.Purge("t"))
+	expect.OK(t, s.Put("t", segments))
 }
 
 func totalsOf(t *testing.T, s stats.Store, segments ...stats.Segment) *Totals {
 	fill(t, s, segments)
 	totals, _, err := newCache().Totals(s, "t")
-	must(t, err)
+	expect.OK(t, err)
 	return totals
 }
 
@@ -77,31 +63,31 @@ func TestTotals(t *testing.T) {
 		consuming := timed(999, -5, 5000)
 		consuming.Consuming = true
 		for what, none := range map[string]*Totals{"no segment": totalsOf(t, s), "only a consuming one": totalsOf(t, s, consuming)} {
-			equal(t, what, none.Summary, Summary{})
-			equal(t, what, none.RowsIn(from(0, 9)), Stat[int64]{})
-			equal(t, what+", in an empty range", none.RowsIn(from(9, 0)), exact[int64](0))
+			expect.Equal(t, what, none.Summary, Summary{})
+			expect.Equal(t, what, none.RowsIn(from(0, 9)), Stat[int64]{})
+			expect.Equal(t, what+", in an empty range", none.RowsIn(from(9, 0)), exact[int64](0))
 		}
 
 		all := totalsOf(t, s, timed(100, 0, 99), timed(1000, 50, 149), timed(7, 500, 500), consuming)
-		equal(t, "summary", all.Summary, Summary{Rows: exact[int64](1107), Bytes: exact[int64](11070), Time: exact(from(0, 500))})
-		equal(t, "segments", []int{all.Sealed, all.Consuming}, []int{3, 1})
+		expect.Equal(t, "summary", all.Summary, Summary{Rows: exact[int64](1107), Bytes: exact[int64](11070), Time: exact(from(0, 500))})
+		expect.Equal(t, "segments", []int{all.Sealed, all.Consuming}, []int{3, 1})
 		for r, want := range map[Range]Stat[int64]{
 			from(0, 49): estimated[int64](50), from(40, 59): estimated[int64](120), from(149, 499): estimated[int64](10),
 			from(500, 500): estimated[int64](7), from(math.MinInt64, math.MaxInt64): estimated[int64](1107),
 			from(150, 499): exact[int64](0), from(501, math.MaxInt64): exact[int64](0), from(math.MinInt64, -1): exact[int64](0),
 		} {
-			equal(t, fmt.Sprint(r), all.RowsIn(r), want)
+			expect.Equal(t, fmt.Sprint(r), all.RowsIn(r), want)
 		}
 
-		equal(t, "no times", totalsOf(t, s, stats.Segment{Rows: 5}).RowsIn(from(0, 9)), Stat[int64]{})
+		expect.Equal(t, "no times", totalsOf(t, s, stats.Segment{Rows: 5}).RowsIn(from(0, 9)), Stat[int64]{})
 		some := totalsOf(t, s, timed(100, 0, 99), stats.Segment{Rows: 100})
-		equal(t, "some times", some.Time, estimated(from(0, 99)))
-		equal(t, "some times", []Stat[int64]{some.RowsIn(from(0, 9)), some.RowsIn(from(200, 300))}, []Stat[int64]{estimated[int64](20), estimated[int64](0)})
+		expect.Equal(t, "some times", some.Time, estimated(from(0, 99)))
+		expect.Equal(t, "some times", []Stat[int64]{some.RowsIn(from(0, 9)), some.RowsIn(from(200, 300))}, []Stat[int64]{estimated[int64](20), estimated[int64](0)})
 
 		widest := totalsOf(t, s, timed(1000, math.MinInt64, math.MaxInt64))
-		equal(t, "half of all time", widest.RowsIn(from(0, math.MaxInt64)), estimated[int64](500))
-		equal(t, "a sliver is not nothing", widest.RowsIn(from(0, 0)), estimated[int64](1))
-		equal(t, "the last instant", totalsOf(t, s, timed(3, math.MaxInt64, math.MaxInt64)).RowsIn(from(0, math.MaxInt64)), estimated[int64](3))
+		expect.Equal(t, "half of all time", widest.RowsIn(from(0, math.MaxInt64)), estimated[int64](500))
+		expect.Equal(t, "a sliver is not nothing", widest.RowsIn(from(0, 0)), estimated[int64](1))
+		expect.Equal(t, "the last instant", totalsOf(t, s, timed(3, math.MaxInt64, math.MaxInt64)).RowsIn(from(0, math.MaxInt64)), estimated[int64](3))
 	})
 }
 
@@ -140,7 +126,7 @@ func columnOf(t *testing.T, s stats.Store, of types.Type, records ...Record) Col
 	}
 	fill(t, s, segments)
 	c, _, err := newCache().Column(s, []string{"t"}, "c", of)
-	must(t, err)
+	expect.OK(t, err)
 	return c
 }
 
@@ -158,22 +144,22 @@ func TestBoundsFoldUnderTheirType(t *testing.T) {
 			return bounds{c.Min, c.Max}
 		}
 		nine, ten, empty := types.StringValue("9"), types.StringValue("10"), types.Value{Type: types.String, Raw: []byte{}}
-		equal(t, "strings", boundsOf(types.String, between(nine, nine), between(ten, ten)), bounds{exact(ten), exact(nine)})
-		equal(t, "the empty string", boundsOf(types.String, between(nine, nine), between(empty, ten)), bounds{exact(empty), exact(nine)})
+		expect.Equal(t, "strings", boundsOf(types.String, between(nine, nine), between(ten, ten)), bounds{exact(ten), exact(nine)})
+		expect.Equal(t, "the empty string", boundsOf(types.String, between(nine, nine), between(empty, ten)), bounds{exact(empty), exact(nine)})
 		const big = 1 << 53
-		equal(t, "longs", boundsOf(types.Long, between(long(-big), long(big)), between(long(-big-1), long(big+1))), bounds{exact(long(-big - 1)), exact(long(big + 1))})
+		expect.Equal(t, "longs", boundsOf(types.Long, between(long(-big), long(big)), between(long(-big-1), long(big+1))), bounds{exact(long(-big - 1)), exact(long(big + 1))})
 
 		good := between(long(9), long(10))
 		untyped, unbounded, allNull, deleted := good, good, Record{Type: "LONG", Rows: 4, Nulls: 4}, good
 		untyped.Type, unbounded.Max, deleted.Deleted = "", nil, 1
-		equal(t, "an unknown type", boundsOf(types.Long, untyped), bounds{})
-		equal(t, "one unknown type", boundsOf(types.Long, good, untyped), bounds{})
-		equal(t, "types that disagree", boundsOf(types.Long, good, between(ten, nine)), bounds{})
-		equal(t, "a segment without a record", boundsOf(types.Long, good, Record{}), bounds{})
-		equal(t, "a segment without a bound", boundsOf(types.Long, good, unbounded), bounds{exact(long(9))})
-		equal(t, "a segment of NULLs", boundsOf(types.Long, allNull, good), bounds{exact(long(9)), exact(long(10))})
-		equal(t, "only NULLs", boundsOf(types.Long, allNull), bounds{})
-		equal(t, "deleted rows", boundsOf(types.Long, deleted), bounds{estimated(long(9)), estimated(long(10))})
+		expect.Equal(t, "an unknown type", boundsOf(types.Long, untyped), bounds{})
+		expect.Equal(t, "one unknown type", boundsOf(types.Long, good, untyped), bounds{})
+		expect.Equal(t, "types that disagree", boundsOf(types.Long, good, between(ten, nine)), bounds{})
+		expect.Equal(t, "a segment without a record", boundsOf(types.Long, good, Record{}), bounds{})
+		expect.Equal(t, "a segment without a bound", boundsOf(types.Long, good, unbounded), bounds{exact(long(9))})
+		expect.Equal(t, "a segment of NULLs", boundsOf(types.Long, allNull, good), bounds{exact(long(9)), exact(long(10))})
+		expect.Equal(t, "only NULLs", boundsOf(types.Long, allNull), bounds{})
+		expect.Equal(t, "deleted rows", boundsOf(types.Long, deleted), bounds{estimated(long(9)), estimated(long(10))})
 	})
 }
 
@@ -183,14 +169,14 @@ func TestAveragesAndCountsLeaveOutTheUnknown(t *testing.T) {
 		many := Record{Type: "STRING", Rows: 400, Nulls: 100, Width: 30, Sketch: []byte("cd")}
 		unknown := Record{Type: "STRING", Rows: 500, Nulls: Unknown, Width: Unknown}
 		c := columnOf(t, s, types.String, few, many)
-		equal(t, "known", []any{c.Width, c.Nulls, c.Distinct}, []any{estimated(25.0), exact[int64](100), exact[int64](4)})
+		expect.Equal(t, "known", []any{c.Width, c.Nulls, c.Distinct}, []any{estimated(25.0), exact[int64](100), exact[int64](4)})
 		c = columnOf(t, s, types.String, few, unknown, many)
-		equal(t, "partly known", []any{c.Width, c.Nulls, c.Distinct}, []any{estimated(25.0), estimated[int64](200), exact[int64](4).AtMost(Low)})
+		expect.Equal(t, "partly known", []any{c.Width, c.Nulls, c.Distinct}, []any{estimated(25.0), estimated[int64](200), exact[int64](4).AtMost(Low)})
 		if n, ok := c.Distinct.Get(); ok || n != 0 {
 			t.Errorf("low confidence was not taken as absent: %d", n)
 		}
-		equal(t, "unknown", columnOf(t, s, types.String, unknown), Column{})
-		equal(t, "no record", columnOf(t, s, types.String, Record{}), Column{})
+		expect.Equal(t, "unknown", columnOf(t, s, types.String, unknown), Column{})
+		expect.Equal(t, "no record", columnOf(t, s, types.String, Record{}), Column{})
 	})
 }
 
@@ -228,19 +214,19 @@ func TestARollUpOfRowsThatChangedIsNeverPublished(t *testing.T) {
 		s, cache := &watched{Store: inner}, newCache()
 		add := func(name string) {
 			defer cache.Write("t")()
-			must(t, s.Put("t", []stats.Segment{{Name: name, Rows: 1}}))
+			expect.OK(t, s.Put("t", []stats.Segment{{Name: name, Rows: 1}}))
 		}
 		check := func(what string, rows int64, state State, reads int) {
 			t.Helper()
 			totals, got, err := cache.Totals(s, "t")
-			must(t, err)
-			equal(t, what, []any{totals.Rows.Value, got, s.reads}, []any{rows, state, reads})
+			expect.OK(t, err)
+			expect.Equal(t, what, []any{totals.Rows.Value, got, s.reads}, []any{rows, state, reads})
 		}
 		add("a")
 		s.during = func() { add("b") }
 		check("changed underneath", 1, Stale, 1)
 		_, state := cache.LastTotals("t")
-		equal(t, "published", state, Missing)
+		expect.Equal(t, "published", state, Missing)
 		s.during = nil
 		check("at rest", 2, Fresh, 2)
 		check("again", 2, Fresh, 2)
@@ -248,11 +234,11 @@ func TestARollUpOfRowsThatChangedIsNeverPublished(t *testing.T) {
 		check("after another table's write", 2, Fresh, 2)
 
 		done := cache.Write("t")
-		must(t, s.Remove("t", []string{"a"}))
+		expect.OK(t, s.Remove("t", []string{"a"}))
 		check("halfway through a write", 1, Stale, 3)
 		done()
 		totals, state := cache.LastTotals("t")
-		equal(t, "the last published", []any{totals.Rows.Value, state}, []any{int64(2), Stale})
+		expect.Equal(t, "the last published", []any{totals.Rows.Value, state}, []any{int64(2), Stale})
 		s.during = func() { cache.Forget("t") }
 		check("forgotten underneath", 1, Stale, 4)
 	})

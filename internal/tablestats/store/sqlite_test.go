@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spillway-db/spillway/internal/expect"
 	"github.com/spillway-db/spillway/stats"
 )
 
@@ -16,42 +17,42 @@ import (
 func filled(t *testing.T) (dir, path string) {
 	dir = filepath.Join(t.TempDir(), "a dir?with#odd%41 name")
 	s, err := OpenSQLite(dir)
-	must(t, err)
+	expect.OK(t, err)
 	var segments []stats.Segment
 	for i := range 200 {
 		segments = append(segments, with(fmt.Sprint(i), "x", strings.Repeat("v", 1000)))
 	}
-	must(t, s.Put("t", segments))
-	must(t, s.Close())
+	expect.OK(t, s.Put("t", segments))
+	expect.OK(t, s.Close())
 	return dir, filepath.Join(dir, FileName)
 }
 
 func reopen(t *testing.T, dir string) stats.Store {
 	s, err := OpenSQLite(dir)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	expect.OK(t, err)
+	t.Cleanup(func() { expect.OK(t, s.Close()) })
 	return s
 }
 
 func direct(t *testing.T, path, statement string) (answer string) {
 	copied := filepath.Join(t.TempDir(), "db") // Its name needs no escaping.
-	must(t, os.Rename(path, copied))
+	expect.OK(t, os.Rename(path, copied))
 	db, err := sql.Open("sqlite", copied)
-	must(t, err)
+	expect.OK(t, err)
 	if err := db.QueryRow(statement).Scan(&answer); err != sql.ErrNoRows {
-		must(t, err)
+		expect.OK(t, err)
 	}
-	must(t, db.Close())
-	must(t, os.Rename(copied, path))
+	expect.OK(t, db.Close())
+	expect.OK(t, os.Rename(copied, path))
 	return answer
 }
 
 func TestSQLiteSurvivesARestart(t *testing.T) {
 	dir, path := filled(t)
-	equal(t, "journal", direct(t, path, "PRAGMA journal_mode"), "wal")
-	equal(t, "version", direct(t, path, "PRAGMA user_version"), fmt.Sprint(schemaVersion))
+	expect.Equal(t, "journal", direct(t, path, "PRAGMA journal_mode"), "wal")
+	expect.Equal(t, "version", direct(t, path, "PRAGMA user_version"), fmt.Sprint(schemaVersion))
 	s := reopen(t, dir)
-	equal(t, "records", []int{len(segmentsOf(t, s, "t")), len(columnOf(t, s, "t", "x"))}, []int{200, 200})
+	expect.Equal(t, "records", []int{len(segmentsOf(t, s, "t")), len(columnOf(t, s, "t", "x"))}, []int{200, 200})
 }
 
 func TestSQLiteRebuildsWhatItCannotOpen(t *testing.T) {
@@ -60,22 +61,22 @@ func TestSQLiteRebuildsWhatItCannotOpen(t *testing.T) {
 		"no version":      func(t *testing.T, path string) { direct(t, path, "PRAGMA user_version = 0") },
 		"a missing table": func(t *testing.T, path string) { direct(t, path, "DROP TABLE columns") },
 		"garbage": func(t *testing.T, path string) {
-			must(t, os.WriteFile(path, bytes.Repeat([]byte("junk"), 9999), 0o666))
+			expect.OK(t, os.WriteFile(path, bytes.Repeat([]byte("junk"), 9999), 0o666))
 		},
-		"cut short":  func(t *testing.T, path string) { must(t, os.Truncate(path, 20_000)) },
-		"unreadable": func(t *testing.T, path string) { must(t, os.Remove(path)); must(t, os.Mkdir(path, 0o777)) },
+		"cut short":  func(t *testing.T, path string) { expect.OK(t, os.Truncate(path, 20_000)) },
+		"unreadable": func(t *testing.T, path string) { expect.OK(t, os.Remove(path)); expect.OK(t, os.Mkdir(path, 0o777)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir, path := filled(t)
 			harm(t, path)
 			neighbour := filepath.Join(dir, "notes.txt")
-			must(t, os.WriteFile(neighbour, nil, 0o666))
+			expect.OK(t, os.WriteFile(neighbour, nil, 0o666))
 			s := reopen(t, dir)
-			equal(t, "tables", tablesOf(t, s), nil)
-			must(t, s.Put("u", []stats.Segment{with("a", "x", "1")}))
-			equal(t, "column", columnOf(t, s, "u", "x"), []string{"1"})
+			expect.Equal(t, "tables", tablesOf(t, s), nil)
+			expect.OK(t, s.Put("u", []stats.Segment{with("a", "x", "1")}))
+			expect.Equal(t, "column", columnOf(t, s, "u", "x"), []string{"1"})
 			_, err := os.Stat(neighbour)
-			must(t, err)
+			expect.OK(t, err)
 		})
 	}
 }
@@ -83,16 +84,16 @@ func TestSQLiteRebuildsWhatItCannotOpen(t *testing.T) {
 func TestSQLiteRebuildsWhatItFindsCorruptLater(t *testing.T) {
 	dir, path := filled(t)
 	content, err := os.ReadFile(path)
-	must(t, err)
+	expect.OK(t, err)
 	copy(content[len(content)-32768:], bytes.Repeat([]byte{0xff}, 32768))
-	must(t, os.WriteFile(path, content, 0o666))
+	expect.OK(t, os.WriteFile(path, content, 0o666))
 	s := reopen(t, dir)
 	if err := s.Column("t", "x", func([]byte) {}); err == nil {
 		t.Fatal("records were lost without an error")
 	}
-	equal(t, "tables", tablesOf(t, s), nil)
-	must(t, s.Put("t", []stats.Segment{with("a")}))
-	equal(t, "tables", tablesOf(t, s), []string{"t"})
+	expect.Equal(t, "tables", tablesOf(t, s), nil)
+	expect.OK(t, s.Put("t", []stats.Segment{with("a")}))
+	expect.Equal(t, "tables", tablesOf(t, s), []string{"t"})
 }
 
 func TestSQLiteRefusesAnotherInstancesDirectory(t *testing.T) {
@@ -101,5 +102,5 @@ func TestSQLiteRefusesAnotherInstancesDirectory(t *testing.T) {
 	if _, err := OpenSQLite(dir); err == nil || !strings.Contains(err.Error(), "in use by another instance") {
 		t.Fatalf("got %v", err)
 	}
-	equal(t, "tables", tablesOf(t, first), []string{"t"})
+	expect.Equal(t, "tables", tablesOf(t, first), []string{"t"})
 }
