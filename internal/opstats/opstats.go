@@ -48,8 +48,10 @@ const (
 	ServersQueried
 	ServersResponded
 	SegmentsQueried
-	SegmentsPruned // By the broker.
-	TableRows      // All that a scan's stored table has.
+	SegmentsPruned       // By the broker.
+	TableRows            // All that a scan's stored table has.
+	SerializationNanos   // Time spent packing rows into pages...
+	DeserializationNanos // ...and putting together those that came over the network.
 	NumKeys
 )
 

@@ -36,15 +36,24 @@ func (p *Printer) appendServers(root *opstats.Node) {
 	}
 }
 
+var stageTimers = []struct {
+	key  opstats.Key
+	name string
+}{
+	{opstats.UpstreamWaitNanos, "upstreamWaitMs"},
+	{opstats.DownstreamWaitNanos, "downstreamWaitMs"},
+	{opstats.SerializationNanos, "serializationTimeMs"},
+	{opstats.DeserializationNanos, "deserializationTimeMs"},
+}
+
 // appendStageFields writes what only the operators of a query in stages have.
 func (p *Printer) appendStageFields(n *opstats.Node) {
 	if place := n.Get(opstats.PlanNode); place > 0 {
 		p.put(fmt.Sprintf(`,"planNodeIds":[%d]`, place-1))
 	}
-	if wait := n.Get(opstats.UpstreamWaitNanos); wait > 0 {
-		p.number("upstreamWaitMs", time.Duration(wait).Milliseconds())
-	}
-	if wait := n.Get(opstats.DownstreamWaitNanos); wait > 0 {
-		p.number("downstreamWaitMs", time.Duration(wait).Milliseconds())
+	for _, timer := range stageTimers {
+		if nanos := n.Get(timer.key); nanos > 0 {
+			p.number(timer.name, time.Duration(nanos).Milliseconds())
+		}
 	}
 }

@@ -115,7 +115,7 @@ func (p *Printer) appendOutcome() {
 	p.number("numSegmentsPrunedByValue", r.Stats.Total(opstats.PrunedBlocks))
 	if r.Stats != nil && p.page == nil {
 		p.put(`,"stageStats":`)
-		p.appendStats(r.Stats)
+		p.appendStats(r.Stats, 1)
 	}
 	p.appendServers(r.Stats)
 	p.put(absentCounters + "}\n")
@@ -168,7 +168,11 @@ var nodeCounters = []struct {
 }
 
 // appendStats writes a tree of operators, and returns the time that they took together.
-func (p *Printer) appendStats(n *opstats.Node) time.Duration {
+// parallelism is that of the stage above, which goes on unless n ends another.
+func (p *Printer) appendStats(n *opstats.Node, parallelism int64) time.Duration {
+	if own := n.Get(opstats.Parallelism); own > 0 {
+		parallelism = own
+	}
 	p.put(`{"type":` + quote(n.Type) + `,"operator":` + quote(n.Name))
 	p.number("emittedRows", n.Get(opstats.EmittedRows))
 	if n.Confidence != "" {
@@ -199,11 +203,13 @@ func (p *Printer) appendStats(n *opstats.Node) time.Duration {
 		if i > 0 {
 			p.put(",")
 		}
-		total += p.appendStats(child)
+		total += p.appendStats(child, parallelism)
 	}
 	p.put("]")
 	p.number("selfExecutionTimeMs", self.Milliseconds())
 	p.number("executionTimeMs", total.Milliseconds())
+	p.number("selfClockTimeMs", self.Milliseconds()/parallelism)
+	p.number("clockTimeMs", total.Milliseconds()/parallelism)
 	p.put("}")
 	return total
 }

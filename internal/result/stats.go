@@ -16,7 +16,7 @@ func StageStats(root *opstats.Node) json.RawMessage {
 		return nil
 	}
 	p := Printer{Detailed: true}
-	p.appendStats(root)
+	p.appendStats(root, 1)
 	return p.buf
 }
 

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/opstats"
@@ -108,6 +109,7 @@ func (in *Inbox) Add(sender, stage, size, rows int, piece []byte) error {
 	if m.dropped {
 		return nil
 	}
+	defer func(start time.Time) { m.Stats.Add(opstats.DeserializationNanos, int64(time.Since(start))) }(time.Now())
 	page := m.partial[sender]
 	if page == nil {
 		if page, err = m.mem.NewPage(size + memory.PageOverhead); err != nil {

@@ -69,6 +69,8 @@ type sender struct {
 	writers []*spool.Writer // One for each server, or one for all destinations.
 	sent    vector.Batch
 
+	delivering time.Duration // In the current call of pack.
+
 	part   *vector.Batch
 	hashes memory.Buffer[uint64]
 	rows   memory.Buffer[uint32]
@@ -96,6 +98,7 @@ func (s *Send) open(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
 }
 
 func (w *sender) deliver(page []byte, rows int, to []int) error {
+	defer func(start time.Time) { w.delivering += time.Since(start) }(time.Now())
 	for _, to := range to {
 		if to == w.Post.Self {
 			w.Stats.Add(opstats.InMemoryMessages, 1)
@@ -124,18 +127,27 @@ func (w *sender) Push(b *vector.Batch) error {
 	w.Stats.Add(opstats.EmittedRows, int64(b.Rows))
 	w.sent = vector.Batch{Cols: b.Cols[:len(w.Types)], Rows: b.Rows}
 	if len(w.writers) == 1 {
-		return w.writers[0].Write(&w.sent)
+		return w.pack(0, &w.sent)
 	}
 	rows, from := w.divide(b), 0
 	for server, end := range w.ends {
 		if end > from {
-			if err := w.writers[server].Write(w.part.Select(&w.sent, rows[from:end])); err != nil {
+			if err := w.pack(server, w.part.Select(&w.sent, rows[from:end])); err != nil {
 				return err
 			}
 		}
 		from = end
 	}
 	return nil
+}
+
+// pack adds rows to a writer's page, which may fill and be delivered.
+func (w *sender) pack(writer int, b *vector.Batch) error {
+	start := time.Now()
+	w.delivering = 0
+	err := w.writers[writer].Write(b)
+	w.Stats.Add(opstats.SerializationNanos, int64(time.Since(start)-w.delivering))
+	return err
 }
 
 // divide returns the rows of b by server, and leaves where each server's end in ends.

@@ -17,7 +17,17 @@ const labels: Record<string, string> = {
 	spillCount: "Pages spilled",
 };
 
-const shownElsewhere = ["type", "operator", "detail", "children", "estimateConfidence", "selfExecutionTimeMs", "planNodeIds"];
+const shownElsewhere = [
+	"type",
+	"operator",
+	"detail",
+	"children",
+	"estimateConfidence",
+	"selfExecutionTimeMs",
+	"selfClockTimeMs",
+	"clockTimeMs",
+	"planNodeIds",
+];
 
 function labelOf(key: string): string {
 	const words = key.replace(/^num(?=[A-Z])|(Ms|Us|Ns|Bytes)$/g, "").replace(/\B[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
