@@ -12,7 +12,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spillway-db/spillway/internal/blob"
 	"github.com/spillway-db/spillway/internal/fault"
@@ -125,18 +124,16 @@ type scan struct {
 	spec format.ScanSpec
 	mem  *memory.Account
 
-	mu      sync.Mutex
+	turns   source.Turns
 	left    []blob.Object // Files not yet opened.
 	current *container    // Nil between files.
-	morsels int
-	err     error
 }
 
 func (s *scan) Morsels() int { return max(len(s.files), int(s.bytes/maxMorsel)+1) }
 
 func (s *scan) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.turns.Lock()
+	defer s.turns.Unlock()
 	s.current.close()
 	s.current, s.left = nil, nil
 	s.mem.Close()
@@ -145,16 +142,7 @@ func (s *scan) Close() error {
 
 // claim gives r the next blocks.
 func (s *scan) claim(r *reader) (morsel int, ok bool, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err != nil || s.current == nil && len(s.left) == 0 {
-		return 0, false, s.err
-	}
-	if s.err = s.nextBlocks(r); s.err != nil {
-		return 0, false, s.err
-	}
-	s.morsels++
-	return s.morsels - 1, true, nil
+	return s.turns.Take(func() bool { return s.current != nil || len(s.left) > 0 }, func() error { return s.nextBlocks(r) })
 }
 
 func (s *scan) nextBlocks(r *reader) (err error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spillway-db/spillway/internal/blob"
 	"github.com/spillway-db/spillway/internal/fault"
@@ -26,19 +25,17 @@ type scan struct {
 	mem   *memory.Account
 	tally *source.Tally // Nil while sampling.
 
-	mu      sync.Mutex
-	left    []blob.Object  // Files not yet opened.
-	stream  *source.Stream // Nil between files.
-	places  []int          // Of the file being read; nil until its header is seen.
-	morsels int
-	err     error
+	turns  source.Turns
+	left   []blob.Object  // Files not yet opened.
+	stream *source.Stream // Nil between files.
+	places []int          // Of the file being read; nil until its header is seen.
 }
 
 func (s *scan) Morsels() int { return max(len(s.files), int(s.bytes/maxBlock)+1) }
 
 func (s *scan) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.turns.Lock()
+	defer s.turns.Unlock()
 	s.closeFile()
 	s.left = nil
 	s.mem.Close()
@@ -52,16 +49,7 @@ func (s *scan) closeFile() {
 
 // claim gives r the next block.
 func (s *scan) claim(r *reader) (morsel int, ok bool, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err != nil || s.stream == nil && len(s.left) == 0 {
-		return 0, false, s.err
-	}
-	if s.err = s.nextBlock(r); s.err != nil {
-		return 0, false, s.err
-	}
-	s.morsels++
-	return s.morsels - 1, true, nil
+	return s.turns.Take(func() bool { return s.stream != nil || len(s.left) > 0 }, func() error { return s.nextBlock(r) })
 }
 
 func (s *scan) nextBlock(r *reader) (err error) {
