@@ -33,15 +33,8 @@ type showing struct {
 
 // runCluster checks the answers of every deployment, and compares the times of the first two.
 func (r *runner) runCluster(ctx context.Context, cache string, scale float64, only string) error {
-	tpch, err := findSuite("tpch")
+	load, err := loadTPCH(ctx, cache, scale, only)
 	if err != nil {
-		return err
-	}
-	load, err := tpch.load(ctx, cache, scale)
-	if err != nil {
-		return err
-	}
-	if load.queries, err = selectQueries(load.queries, only); err != nil {
 		return err
 	}
 	if err := r.prepare(ctx, cache); err != nil {

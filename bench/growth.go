@@ -18,19 +18,14 @@ const (
 )
 
 func (r *runner) runGrowth(ctx context.Context, cache string, scale float64, only string) error {
-	tpch, err := findSuite("tpch")
-	if err != nil {
-		return err
-	}
 	r.memory, r.runs = cmp.Or(r.memory, "256MB"), 0
 	limit, err := r.limit()
 	if err != nil {
 		return err
 	}
-	small, smallErr := tpch.load(ctx, cache, scale)
-	large, largeErr := tpch.load(ctx, cache, growthFactor*scale)
-	queries, err := selectQueries(small.queries, only)
-	if err := cmp.Or(smallErr, largeErr, err); err != nil {
+	small, smallErr := loadTPCH(ctx, cache, scale, only)
+	large, largeErr := loadTPCH(ctx, cache, growthFactor*scale, only)
+	if err := cmp.Or(smallErr, largeErr); err != nil {
 		return err
 	}
 	if err := r.prepare(ctx, cache); err != nil {
@@ -49,7 +44,7 @@ func (r *runner) runGrowth(ctx context.Context, cache string, scale float64, onl
 	table.begin(fmt.Sprintf("growth of tpch, Spillway alone, %d threads, memory limit %s, one run in a fresh process", r.threads, r.memory))
 	var failure error
 	var smallTotal, largeTotal float64
-	for _, q := range queries {
+	for _, q := range small.queries {
 		before, after := measure(small, q), measure(large, q)
 		if err := ctx.Err(); err != nil {
 			return err

@@ -26,15 +26,7 @@ const (
 )
 
 func (r *runner) runPlanner(ctx context.Context, cache string, scale float64, only string) error {
-	tpch, err := findSuite("tpch")
-	if err != nil {
-		return err
-	}
-	load, err := tpch.load(ctx, cache, scale)
-	if err != nil {
-		return err
-	}
-	queries, err := selectQueries(load.queries, only)
+	load, err := loadTPCH(ctx, cache, scale, only)
 	if err != nil {
 		return err
 	}
@@ -52,7 +44,7 @@ func (r *runner) runPlanner(ctx context.Context, cache string, scale float64, on
 		return err
 	}
 	fmt.Printf("planner, on tables of tpch at scale factor %g, %d threads\n\n", scale, r.threads)
-	return errors.Join(p.checkEstimates(ctx, queries), p.checkSkew(ctx), p.checkOrders(ctx, queries))
+	return errors.Join(p.checkEstimates(ctx, load.queries), p.checkSkew(ctx), p.checkOrders(ctx, load.queries))
 }
 
 // plans asks Spillway how it runs queries on one database.

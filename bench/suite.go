@@ -65,7 +65,20 @@ func findSuite(name string) (suite, error) {
 		}
 		names = append(names, s.name)
 	}
-	return suite{}, fmt.Errorf("no suite %q; there are %s", name, strings.Join(append(names, loadSuite, serveSuite, dashboardSuite, startupSuite, growthSuite, streamSuite), ", "))
+	return suite{}, fmt.Errorf("no suite %q; there are %s", name, strings.Join(append(names, loadSuite, serveSuite, clusterSuite, dashboardSuite, plannerSuite, startupSuite, growthSuite, streamSuite), ", "))
+}
+
+// loadTPCH returns TPC-H with the queries in a comma-separated list, or all if it is empty.
+func loadTPCH(ctx context.Context, cache string, scale float64, only string) (workload, error) {
+	tpch, err := findSuite("tpch")
+	if err != nil {
+		return workload{}, err
+	}
+	load, err := tpch.load(ctx, cache, scale)
+	if err == nil {
+		load.queries, err = selectQueries(load.queries, only)
+	}
+	return load, err
 }
 
 func cacheFlag(flags *flag.FlagSet) *string {
