@@ -2,6 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
+  build-tags: [browser]
 
 issues:
   max-issues-per-linter: 0
@@ -35,7 +36,7 @@ linters:
       rules:
         ground:
           list-mode: lax
-          files: ["**/internal/{vector,types,memory,scratch,opstats,config,fault}/**", "!$test"]
+          files: ["**/internal/{vector,types,memory,scratch,opstats,config,fault,lazy}/**", "!$test"]
           deny: &upward
             - pkg: github.com/spillway-db/spillway
               desc: imports point down the layers
@@ -47,6 +48,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/internal/lazy
             - github.com/spillway-db/spillway/stats
         compute:
           list-mode: lax
@@ -60,6 +62,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/internal/lazy
             - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
@@ -80,6 +83,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/internal/lazy
             - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
@@ -110,6 +114,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/internal/lazy
             - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
@@ -144,6 +149,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/internal/lazy
             - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
@@ -180,6 +186,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/internal/lazy
             - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
@@ -220,6 +227,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/internal/lazy
             - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
@@ -264,6 +272,7 @@ linters:
             - github.com/spillway-db/spillway/internal/opstats
             - github.com/spillway-db/spillway/internal/config
             - github.com/spillway-db/spillway/internal/fault
+            - github.com/spillway-db/spillway/internal/lazy
             - github.com/spillway-db/spillway/stats
             - github.com/spillway-db/spillway/internal/expr
             - github.com/spillway-db/spillway/internal/function
@@ -394,12 +403,15 @@ linters:
         fault:
           files: ["**/internal/fault/**", "!$test"]
           deny: [*config, *vector, *memory, *scratch, *opstats, &types {pkg: github.com/spillway-db/spillway/internal/types}]
+        lazy:
+          files: ["**/internal/lazy/**", "!$test"]
+          deny: *upward
         unplaced:
           list-mode: lax
           files:
             - "**/internal/**"
             - "!$test"
-            - "!**/internal/{vector,types,memory,scratch,opstats,config,fault}/**"
+            - "!**/internal/{vector,types,memory,scratch,opstats,config,fault,lazy}/**"
             - "!**/internal/{expr,function,aggregate,scanfilter,rows,runs,spool}/**"
             - "!**/internal/{tablestats,topology,consuming,catalog,keyindex,timeline,upsert,segment,format,blob}/**"
             - "!**/internal/{plan,bind,optimize,sql}/**"

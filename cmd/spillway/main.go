@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	_ "github.com/spillway-db/spillway/cmd/spillway/internal/boot" // For the runtime's options.
 	"github.com/spillway-db/spillway/internal/frontend/shell"
 	"github.com/spillway-db/spillway/internal/result"
 )
@@ -34,25 +35,41 @@ func (e usageError) Unwrap() error { return e.error }
 type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 	Engine  engineFlags      `embed:""`
-	Query   queryCommand     `cmd:"" help:"Run SQL statements, separated by semicolons."`
-	Shell   shellCommand     `cmd:"" default:"withargs" help:"Run SQL interactively. This is the default on a terminal."`
-	Serve   serveCommand     `cmd:"" help:"Serve Pinot, PostgreSQL and Arrow Flight SQL clients."`
-	Demo    demoCommand      `cmd:"" help:"Serve sample tables, and print the address of the web console."`
+}
 
-	Cluster    clusterCommand    `cmd:"" help:"Run a controller, a broker and servers on this machine."`
-	Controller controllerCommand `cmd:"" help:"Run a cluster's controller, which manages tables and places their segments."`
-	Broker     brokerCommand     `cmd:"" help:"Run a cluster's broker, which takes clients' queries."`
-	Server     serverCommand     `cmd:"" help:"Run a cluster's server, which keeps segments and runs parts of queries."`
-	Import     importCommand     `cmd:"" help:"Copy the database at --db into a cluster."`
+// commands returns the command that args begin with, or else all: kong takes milliseconds to learn all their flags.
+func commands(args []string) (options []kong.Option) {
+	for _, c := range []struct {
+		name, tags string
+		flags      any
+		help       string
+	}{
+		{"query", "", new(queryCommand), "Run SQL statements, separated by semicolons."},
+		{"shell", `default:"withargs"`, new(shellCommand), "Run SQL interactively. This is the default on a terminal."},
+		{"serve", "", new(serveCommand), "Serve Pinot, PostgreSQL and Arrow Flight SQL clients."},
+		{"demo", "", new(demoCommand), "Serve sample tables, and print the address of the web console."},
+		{"cluster", "", new(clusterCommand), "Run a controller, a broker and servers on this machine."},
+		{"controller", "", new(controllerCommand), "Run a cluster's controller, which manages tables and places their segments."},
+		{"broker", "", new(brokerCommand), "Run a cluster's broker, which takes clients' queries."},
+		{"server", "", new(serverCommand), "Run a cluster's server, which keeps segments and runs parts of queries."},
+		{"import", "", new(importCommand), "Copy the database at --db into a cluster."},
+	} {
+		option := kong.DynamicCommand(c.name, c.help, "", c.flags, c.tags)
+		if len(args) > 0 && args[0] == c.name {
+			return []kong.Option{option}
+		}
+		options = append(options, option)
+	}
+	return options
 }
 
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
 	var cli commandLine
-	parser := kong.Must(&cli, kong.Name("spillway"),
+	parser := kong.Must(&cli, append(commands(args), kong.Name("spillway"),
 		kong.Description("Analytical SQL that gives the whole answer, inside the memory you gave it."),
-		kong.Vars{"version": "spillway " + version(), "formats": strings.Join(result.Formats, ", ")})
+		kong.Vars{"version": "spillway " + version(), "formats": strings.Join(result.Formats, ", ")})...)
 	if len(args) == 0 && !shell.IsTerminal(os.Stdin) {
 		parser.Stdout, parser.Exit = os.Stderr, func(int) {}
 		_, _ = parser.Parse([]string{"--help"}) // It prints the help, then misses a command.

@@ -75,9 +75,6 @@ func (f *engineFlags) applyTo(cfg config.Config) (_ config.Config, err error) {
 	return cfg, cfg.Validate()
 }
 
-// gcPercent lets a small heap grow to 16 MiB between collections. The memory limit caps a larger one.
-const gcPercent = 400
-
 // gracePeriod is how long work may take to stop after a signal.
 const gracePeriod = 400 * time.Millisecond
 
@@ -97,7 +94,6 @@ func (f *engineFlags) withEngine(cfg config.Config, work func(context.Context, *
 func (f *engineFlags) withHookedEngine(cfg config.Config, hooks engine.Hooks, work func(context.Context, *engine.Engine) error) error {
 	hooks.Warn, hooks.OnHeap = warn, func(reserved int64) { limitHeap(cfg, reserved) }
 	limitHeap(cfg, 0)
-	debug.SetGCPercent(gcPercent)
 	if f.CPUProfile != "" {
 		file, err := os.Create(f.CPUProfile)
 		if err != nil {

@@ -1,18 +1,18 @@
 package broker
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/opstats"
 	"github.com/spillway-db/spillway/internal/plan"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/sql"
 )
 
-var pinotExplain = regexp.MustCompile(`^(?i)EXPLAIN\s+(IMPLEMENTATION\s+)?PLAN\b`)
+var pinotExplain = lazy.Regexp(`^(?i)EXPLAIN\s+(IMPLEMENTATION\s+)?PLAN\b`)
 
 func (s *statement) explain(e *sql.Explain) error {
 	if _, describes := e.Statement.(*sql.Describe); describes || queryOf(e) == nil && asUpdate(e.Statement) == nil {
@@ -39,7 +39,7 @@ func (s *statement) explain(e *sql.Explain) error {
 	for _, boundary := range s.result.Boundaries {
 		lines = append(lines, boundary.String())
 	}
-	if pinotExplain.MatchString(s.text[e.Pos():]) {
+	if pinotExplain().MatchString(s.text[e.Pos():]) {
 		s.result.SetText([]string{"SQL", "PLAN"}, [][]string{{s.text, "Execution Plan\n" + strings.Join(lines, "\n") + "\n"}})
 		return nil
 	}

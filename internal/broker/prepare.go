@@ -64,7 +64,7 @@ func (s *statement) bindOnly(parsed sql.Statement) (err error) {
 		if err := s.bindOnly(parsed.Statement); err != nil {
 			return err
 		}
-		if s.result.SetText([]string{"plan"}, nil); pinotExplain.MatchString(s.text[parsed.Pos():]) {
+		if s.result.SetText([]string{"plan"}, nil); pinotExplain().MatchString(s.text[parsed.Pos():]) {
 			s.result.SetText([]string{"SQL", "PLAN"}, nil)
 		}
 		return nil

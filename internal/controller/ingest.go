@@ -9,12 +9,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/auth"
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/session"
 	"github.com/spillway-db/spillway/internal/sql"
@@ -117,7 +117,7 @@ func (g *Ingestion) run(ctx context.Context, path string) error {
 }
 
 // readersAdvice is the end of an error that names options which only SQL can give a reader.
-var readersAdvice = regexp.MustCompile(`; (otherwise )?set [^;]*$`)
+var readersAdvice = lazy.Regexp(`; (otherwise )?set [^;]*$`)
 
 func (g *Ingestion) execute(ctx context.Context, verb string, tree sql.Statement) (*result.Result, error) {
 	r := g.controller.broker.ExecuteTree(ctx, g.session, fmt.Sprintf("%s %.200q FOR %q", verb, g.label, g.Table), tree)
@@ -132,7 +132,7 @@ func (g *Ingestion) execute(ctx context.Context, verb string, tree sql.Statement
 		if g.input.format == "csv" {
 			advice = "; check " + readerPrefix + "delimiter, quoteCharacter and escapeCharacter"
 		}
-		message = readersAdvice.ReplaceAllLiteralString(message, advice)
+		message = readersAdvice().ReplaceAllLiteralString(message, advice)
 	}
 	if code == fault.Runtime {
 		code = fault.Validation // The file is to blame.

@@ -2,12 +2,12 @@ package controller
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/catalog"
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -62,9 +62,9 @@ var fieldRules = rules{
 const timeUnit = `(NANO|MICRO|MILLI)?SECONDS|MINUTES|HOURS|DAYS`
 
 var (
-	timeFormat = regexp.MustCompile(`^(?i)([1-9]\d*:(` + timeUnit + `):(EPOCH|TIMESTAMP|SIMPLE_DATE_FORMAT(:.+)?)` +
+	timeFormat = lazy.Regexp(`^(?i)([1-9]\d*:(` + timeUnit + `):(EPOCH|TIMESTAMP|SIMPLE_DATE_FORMAT(:.+)?)` +
 		`|EPOCH(\|(` + timeUnit + `)(\|[1-9]\d*)?)?|TIMESTAMP|SIMPLE_DATE_FORMAT(\|.+)?)$`)
-	granularity = regexp.MustCompile(`^(?i)([1-9]\d*:(` + timeUnit + `)|(` + timeUnit + `)(\|[1-9]\d*)?)$`)
+	granularity = lazy.Regexp(`^(?i)([1-9]\d*:(` + timeUnit + `)|(` + timeUnit + `)(\|[1-9]\d*)?)$`)
 )
 
 func parseSchema(text []byte, report *Report) (*schema, error) {
@@ -105,8 +105,8 @@ func readField(spec node, list string) field {
 		spec.require(f.Type.IsNumeric() || f.Type.Kind == types.KindBytes, "is a metric, so it must be one number or BYTES, not %s", f.Type)
 	case dateTimes:
 		format, step := spec.get("format"), spec.get("granularity")
-		format.require(timeFormat.MatchString(format.text()), "must be like 1:MILLISECONDS:EPOCH, TIMESTAMP or SIMPLE_DATE_FORMAT|yyyy-MM-dd, not %.100q", format.text())
-		step.require(granularity.MatchString(step.text()), "must be like 1:SECONDS, not %.100q", step.text())
+		format.require(timeFormat().MatchString(format.text()), "must be like 1:MILLISECONDS:EPOCH, TIMESTAMP or SIMPLE_DATE_FORMAT|yyyy-MM-dd, not %.100q", format.text())
+		step.require(granularity().MatchString(step.text()), "must be like 1:SECONDS, not %.100q", step.text())
 	}
 	return f
 }

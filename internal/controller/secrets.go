@@ -2,17 +2,17 @@ package controller
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/catalog"
+	"github.com/spillway-db/spillway/internal/lazy"
 )
 
 // mask stands for a secret in a config that is shown. Sent back, it means the one that is stored.
 const mask = "*****"
 
 // secretSetting also matches settings that only Pinot uses, since a config that was made for it may have them.
-var secretSetting = regexp.MustCompile(`(?i)password|secret|jaas|keystore\.key$|user\.info|token$|access\.?key|credentials?$`)
+var secretSetting = lazy.Regexp(`(?i)password|secret|jaas|keystore\.key$|user\.info|token$|access\.?key|credentials?$`)
 
 // destination lists the settings that decide who is shown a stream's secrets.
 var destination = []string{
@@ -39,7 +39,7 @@ func (c *tableConfig) shown() []byte {
 	for _, list := range c.connections() {
 		for _, settings := range list {
 			for key, value := range settings.object() {
-				if secretSetting.MatchString(key) && !blank(value) {
+				if secretSetting().MatchString(key) && !blank(value) {
 					settings.object()[key] = mask
 				}
 			}
@@ -76,7 +76,7 @@ func (s streamSettings) unmask(before streamSettings) error {
 	moved := slices.IndexFunc(destination, func(name string) bool { return s.setting(name).text() != before.setting(name).text() })
 	for _, key := range s.keys() {
 		n := s.get(key)
-		if n.value != mask || !secretSetting.MatchString(key) {
+		if n.value != mask || !secretSetting().MatchString(key) {
 			continue
 		}
 		secret := before.get(key).value

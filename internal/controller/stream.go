@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/spillway-db/spillway/internal/config"
 	"github.com/spillway-db/spillway/internal/consuming"
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/lazy"
 )
 
 var streamIngestionRules = rules{
@@ -128,7 +128,7 @@ func (c *tableConfig) stream(s *schema) (*consuming.Spec, error) {
 	return spec, c.readRecords(s, spec)
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
+var topicName = lazy.Regexp(`^[a-zA-Z0-9._-]+$`)
 
 const maxTopicBytes = 249
 
@@ -140,7 +140,7 @@ func (s streamSettings) kafka() (k consuming.Kafka) {
 		}
 	}
 	k.Topic = s.setting("topic.name").text()
-	s.setting("topic.name").require(topicName.MatchString(k.Topic) && len(k.Topic) <= maxTopicBytes, "must be a topic's name, of letters, digits, dots, dashes and underscores")
+	s.setting("topic.name").require(topicName().MatchString(k.Topic) && len(k.Topic) <= maxTopicBytes, "must be a topic's name, of letters, digits, dots, dashes and underscores")
 	brokers := s.setting("broker.list")
 	if other := s.setting("bootstrap.servers"); brokers.value == nil && other.value != nil {
 		brokers = other
@@ -173,7 +173,7 @@ func readStart(n node) (start consuming.Start) {
 	return start
 }
 
-var jaasOption = regexp.MustCompile(`(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s;]+))`)
+var jaasOption = lazy.Regexp(`(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s;]+))`)
 
 func (s streamSettings) readSecurity(k *consuming.Kafka) {
 	protocol := s.choice("security.protocol", "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
@@ -189,7 +189,7 @@ func (s streamSettings) readSecurity(k *consuming.Kafka) {
 	}
 	k.Mechanism = s.choice("sasl.mechanism", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 	login, options := s.setting("sasl.jaas.config"), map[string]string{}
-	for _, m := range jaasOption.FindAllStringSubmatch(login.text(), -1) {
+	for _, m := range jaasOption().FindAllStringSubmatch(login.text(), -1) {
 		options[m[1]] = strings.NewReplacer(`\\`, `\`, `\"`, `"`).Replace(m[2]) + m[3] + m[4]
 	}
 	k.User, k.Password = options["username"], options["password"]

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/function"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
 )
@@ -150,12 +150,12 @@ func (p *pipeline) typeOf(name string) (types.Type, bool) {
 	return types.Null, false
 }
 
-var groovy = regexp.MustCompile(`^\s*(?i:groovy)\s*\(`)
+var groovy = lazy.Regexp(`^\s*(?i:groovy)\s*\(`)
 
 // parse takes only an expression of one record. In particular it can read no table or file, whoever ingests later.
 func (f *formula) parse(text string) (err error) {
 	switch {
-	case groovy.MatchString(text):
+	case groovy().MatchString(text):
 		return invalid("Groovy is not supported; write it as a SQL expression")
 	case len(text) > maxFormula:
 		return invalid("it may have at most %d bytes", maxFormula)

@@ -1,11 +1,10 @@
 package function
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/spillway-db/spillway/internal/function/timefmt"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -176,15 +175,11 @@ func (p zonedPattern) millisOf(text []byte) (int64, error) {
 
 // Both syntaxes have groups for a sign, days, hours, minutes and seconds.
 var (
-	isoDurationSyntax = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^([-+]?)P(?:([-+]?\d+)D)?(?:T(?:([-+]?\d+)H)?(?:([-+]?\d+)M)?(?:([-+]?\d+(?:\.\d+)?)S)?)?$`)
-	})
-	periodSyntax = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^()(?:(\d+)d)?(?:(\d+)h)?(?:(\d+)m)?(?:(\d+)s)?$`)
-	})
+	isoDurationSyntax = lazy.Regexp(`(?i)^([-+]?)P(?:([-+]?\d+)D)?(?:T(?:([-+]?\d+)H)?(?:([-+]?\d+)M)?(?:([-+]?\d+(?:\.\d+)?)S)?)?$`)
+	periodSyntax      = lazy.Regexp(`(?i)^()(?:(\d+)d)?(?:(\d+)h)?(?:(\d+)m)?(?:(\d+)s)?$`)
 )
 
-func parseDuration(syntax func() *regexp.Regexp) func([]string) (types.Span, error) {
+func parseDuration(syntax lazy.Pattern) func([]string) (types.Span, error) {
 	return func(texts []string) (types.Span, error) {
 		groups, words := syntax().FindStringSubmatch(texts[0]), ""
 		for i, unit := range []string{" days ", " hours ", " minutes ", " seconds "} {

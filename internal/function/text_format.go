@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/types"
 )
 
@@ -30,12 +30,8 @@ type directive struct {
 
 // Widths and precisions have at most four digits.
 var (
-	braceDirective = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\{(?P<arg>\d{0,4})(?::(?:(?P<fill>[^{}])?(?P<align>[<>^]))?(?P<flags>[+ ]?#?0?)(?P<width>\d{0,4})(?P<comma>,?)(?P<precision>\.\d{1,4})?(?P<verb>[sdxXobeEfFgG]?))?\}`)
-	})
-	percentDirective = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^%(?P<flags>[-+ #0,]*)(?P<width>\d{0,4})(?P<precision>\.\d{0,4})?l{0,2}(?P<verb>[sdixXobceEfFgG])`)
-	})
+	braceDirective   = lazy.Regexp(`^\{(?P<arg>\d{0,4})(?::(?:(?P<fill>[^{}])?(?P<align>[<>^]))?(?P<flags>[+ ]?#?0?)(?P<width>\d{0,4})(?P<comma>,?)(?P<precision>\.\d{1,4})?(?P<verb>[sdxXobeEfFgG]?))?\}`)
+	percentDirective = lazy.Regexp(`^%(?P<flags>[-+ #0,]*)(?P<width>\d{0,4})(?P<precision>\.\d{0,4})?l{0,2}(?P<verb>[sdixXobceEfFgG])`)
 )
 
 func parseDirectives(format string, syntax *regexp.Regexp, markers string) (directives []directive, err error) {
@@ -72,7 +68,7 @@ func parseDirectives(format string, syntax *regexp.Regexp, markers string) (dire
 	return directives, nil
 }
 
-func formatting(syntax func() *regexp.Regexp, markers string) Overload {
+func formatting(syntax lazy.Pattern, markers string) Overload {
 	formats := from(func(texts []string) ([]directive, error) { return parseDirectives(texts[0], syntax(), markers) }, 0)
 	return onBind("STRING, ANY?... -> STRING", func(_ Env, args []Arg, b *Bound) error {
 		for k, t := range b.Args {

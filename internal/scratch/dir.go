@@ -5,9 +5,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/gofrs/flock"
+
+	"github.com/spillway-db/spillway/internal/lazy"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	lockName  = "lock"
 )
 
-var dirName = regexp.MustCompile("^" + dirPrefix + "[A-Z2-7]{26}$")
+var dirName = lazy.Regexp("^" + dirPrefix + "[A-Z2-7]{26}$")
 
 // instanceDir is a directory whose lock this process holds. The system drops
 // the lock when its holder dies, which is how a sweep tells dead from live.
@@ -71,7 +72,7 @@ func (d *instanceDir) remove() error {
 func sweep(root string) {
 	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {
-		if entry.IsDir() && dirName.MatchString(entry.Name()) {
+		if entry.IsDir() && dirName().MatchString(entry.Name()) {
 			if dir := claimDir(filepath.Join(root, entry.Name())); dir != nil {
 				_ = dir.remove()
 			}

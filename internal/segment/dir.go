@@ -10,11 +10,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"sync"
 	"time"
 
 	"github.com/spillway-db/spillway/internal/fault"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/segment/deep"
 )
 
@@ -27,8 +27,8 @@ const (
 )
 
 var (
-	idPattern   = regexp.MustCompile(`^[A-Z2-7]{26}$`)
-	filePattern = regexp.MustCompile(`^[A-Z2-7]{26}\.(` + segmentKind + `|` + deletesKind + `|` + manifestKind + `|` + attachedKind + `)$`)
+	idPattern   = lazy.Regexp(`^[A-Z2-7]{26}$`)
+	filePattern = lazy.Regexp(`^[A-Z2-7]{26}\.(` + segmentKind + `|` + deletesKind + `|` + manifestKind + `|` + attachedKind + `)$`)
 	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
 )
 
@@ -36,10 +36,10 @@ var (
 func NewID() string { return rand.Text()[:26] }
 
 // IsID reports whether NewID could have returned name.
-func IsID(name string) bool { return idPattern.MatchString(name) }
+func IsID(name string) bool { return idPattern().MatchString(name) }
 
 // IsFile reports whether a table could have a file of that name.
-func IsFile(name string) bool { return filePattern.MatchString(name) }
+func IsFile(name string) bool { return filePattern().MatchString(name) }
 
 // Dir holds one table's files. It is safe for concurrent use.
 type Dir struct {
@@ -166,7 +166,7 @@ func (d *Dir) Sweep(keep map[string]bool) {
 	path := d.join("")
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
-		if name := entry.Name(); !keep[name] && entry.Type().IsRegular() && filePattern.MatchString(name) {
+		if name := entry.Name(); !keep[name] && entry.Type().IsRegular() && filePattern().MatchString(name) {
 			d.Remove(name)
 		}
 	}

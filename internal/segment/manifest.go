@@ -72,7 +72,7 @@ func (c *chunk) read(dir *Dir, file string, known map[version]*Segment) error {
 }
 
 func invalid(s *Segment) bool {
-	return s == nil || !filePattern.MatchString(s.File) || s.Deletes.Version > 0 && !filePattern.MatchString(s.Deletes.File) ||
+	return s == nil || !filePattern().MatchString(s.File) || s.Deletes.Version > 0 && !filePattern().MatchString(s.Deletes.File) ||
 		s.Groups <= 0 || int64(s.Groups) > s.Rows || s.Rows > 1<<rowBits
 }
 

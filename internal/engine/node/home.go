@@ -11,12 +11,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/segment/deep"
 	"github.com/spillway-db/spillway/internal/topology"
 )
@@ -30,7 +30,7 @@ const (
 	deepStoreDir = "deep-store"
 )
 
-var idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+var idPattern = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
 
 var errInUse = errors.New("it is in use by another process; each node needs a --data-dir of its own")
 
@@ -77,7 +77,7 @@ func (h *home) identify(id string, role topology.Role) error {
 		h.identity = identity{ID: string(role) + "-" + strings.ToLower(rand.Text()[:8]), Salt: rand.Text()}
 	case err != nil:
 		return err
-	case json.Unmarshal(text, &h.identity) != nil || !idPattern.MatchString(h.ID):
+	case json.Unmarshal(text, &h.identity) != nil || !idPattern().MatchString(h.ID):
 		return fmt.Errorf("its file %s is damaged; remove that, and give the node its --id", identityFile)
 	case id == "" || id == h.ID:
 		return nil

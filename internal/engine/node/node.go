@@ -65,7 +65,7 @@ type Node struct {
 // New checks a node's options, and touches nothing.
 func New(o Options, cfg config.Config, log *slog.Logger) (_ *Node, err error) {
 	n := &Node{Config: cfg, Log: log}
-	if o.ID != "" && !idPattern.MatchString(o.ID) {
+	if o.ID != "" && !idPattern().MatchString(o.ID) {
 		return nil, fmt.Errorf("--id takes up to 128 letters, digits, dots, dashes and underscores, not %.200q", o.ID)
 	}
 	if n.tls, err = loadTLS(cfg.Node); err != nil {

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/blob"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/format/source"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 )
@@ -151,7 +151,7 @@ func (s *sample) probe(r *reader, text *source.Stream, offset int64) {
 	_ = s.readBlock(r)
 }
 
-var groupedByPoints = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+,\d+$`)
+var groupedByPoints = lazy.Regexp(`^[-+]?[1-9]\d{0,2}(\.\d{3})+,\d+$`)
 
 func (e *evidence) add(o *options, data []byte, spans []span) {
 	for _, s := range spans {
@@ -161,7 +161,7 @@ func (e *evidence) add(o *options, data []byte, spans []span) {
 		if text := bytes.TrimSpace(data[s.from:s.to]); len(text) > 0 {
 			e.first = cmp.Or(e.first, text[0])
 			e.fit, e.values, e.varied = o.fitOf(text, e.fit), e.values+1, e.varied || len(text) > 1 || text[0] != e.first
-			e.pointsGroup = e.fit == 0 && groupedByPoints.Match(text)
+			e.pointsGroup = e.fit == 0 && groupedByPoints().Match(text)
 		}
 	}
 }

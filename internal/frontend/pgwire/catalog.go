@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/frontend/remote"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
 )
@@ -17,13 +18,13 @@ import (
 // with any part that is not understood is refused.
 
 var (
-	sourcePattern = regexp.MustCompile(`(?s)^(pg_class|pg_attribute) [ac](?:\s+LEFT JOIN [^\n]*)*\s+WHERE (.*?)(?:\s+ORDER BY (?:1,2|2, 3|a\.attnum))?$`)
-	absentFeature = regexp.MustCompile(`^(?:pg_policy|pg_statistic_ext|pg_publication|pg_class c, pg_catalog\.pg_inherits)\b`)
-	aliasPattern  = regexp.MustCompile(`(?is)^(.*?)\s+AS "?(\w[\w ]*)"?$`)
-	ofOneTable    = regexp.MustCompile(`(?:relid|parent|oid) ?= ?'\d+'`)
-	kindsPattern  = regexp.MustCompile(`^c\.relkind IN \(([^()]*)\)$`)
-	namePattern   = regexp.MustCompile(`^(c\.relname|n\.nspname) OPERATOR\(pg_catalog\.~\) E?'((?:[^']|'')*)' COLLATE pg_catalog\.default$`)
-	oidPattern    = regexp.MustCompile(`^(?:c\.oid|a\.attrelid) = '(\d+)'$`)
+	sourcePattern = lazy.Regexp(`(?s)^(pg_class|pg_attribute) [ac](?:\s+LEFT JOIN [^\n]*)*\s+WHERE (.*?)(?:\s+ORDER BY (?:1,2|2, 3|a\.attnum))?$`)
+	absentFeature = lazy.Regexp(`^(?:pg_policy|pg_statistic_ext|pg_publication|pg_class c, pg_catalog\.pg_inherits)\b`)
+	aliasPattern  = lazy.Regexp(`(?is)^(.*?)\s+AS "?(\w[\w ]*)"?$`)
+	ofOneTable    = lazy.Regexp(`(?:relid|parent|oid) ?= ?'\d+'`)
+	kindsPattern  = lazy.Regexp(`^c\.relkind IN \(([^()]*)\)$`)
+	namePattern   = lazy.Regexp(`^(c\.relname|n\.nspname) OPERATOR\(pg_catalog\.~\) E?'((?:[^']|'')*)' COLLATE pg_catalog\.default$`)
+	oidPattern    = lazy.Regexp(`^(?:c\.oid|a\.attrelid) = '(\d+)'$`)
 )
 
 // alwaysTrue are the conditions that only leave out what Spillway does not have.
@@ -51,7 +52,7 @@ func either(first bool, a, b string) string {
 }
 
 type catalogItem struct {
-	pattern lazyPattern
+	pattern lazy.Pattern
 	value   func(catalogRow) string
 }
 
@@ -95,8 +96,8 @@ func catalogCommand(text string) *command {
 	names, values := make([]string, len(items)), make([]func(catalogRow) string, len(items))
 	understood := true
 	for i, text := range items {
-		if names[i] = text[strings.LastIndex(text, ".")+1:]; aliasPattern.MatchString(text) {
-			m := aliasPattern.FindStringSubmatch(text)
+		if names[i] = text[strings.LastIndex(text, ".")+1:]; aliasPattern().MatchString(text) {
+			m := aliasPattern().FindStringSubmatch(text)
 			text, names[i] = m[1], m[2]
 		}
 		if known := slices.IndexFunc(catalogItems, func(it catalogItem) bool { return it.pattern().MatchString(text) }); known >= 0 {
@@ -106,10 +107,10 @@ func catalogCommand(text string) *command {
 		}
 	}
 	return listing(names, func(ctx context.Context, c *conn) (rows [][]string, err error) {
-		if absentFeature.MatchString(rest) && ofOneTable.MatchString(rest) {
+		if absentFeature().MatchString(rest) && ofOneTable().MatchString(rest) {
 			return nil, nil
 		}
-		m := sourcePattern.FindStringSubmatch(rest)
+		m := sourcePattern().FindStringSubmatch(rest)
 		if m == nil || !understood {
 			return nil, errCatalog
 		}
@@ -183,13 +184,13 @@ func (c *conn) catalogTables(ctx context.Context, conditions []string) ([]catalo
 }
 
 func catalogTest(condition string) (func(catalogRow) bool, error) {
-	if m := kindsPattern.FindStringSubmatch(condition); m != nil {
+	if m := kindsPattern().FindStringSubmatch(condition); m != nil {
 		return func(r catalogRow) bool { return strings.Contains(m[1], "'"+r.kind()+"'") }, nil
 	}
-	if m := oidPattern.FindStringSubmatch(condition); m != nil {
+	if m := oidPattern().FindStringSubmatch(condition); m != nil {
 		return func(r catalogRow) bool { return r.oid != 0 && strconv.Itoa(r.oid) == m[1] }, nil
 	}
-	if m := namePattern.FindStringSubmatch(condition); m != nil {
+	if m := namePattern().FindStringSubmatch(condition); m != nil {
 		name, err := regexp.Compile("(?i)" + strings.NewReplacer("''", "'", `\\`, `\`).Replace(m[2]))
 		if err != nil {
 			return nil, refuse(invalidValue, "the pattern is not valid: %v", err)

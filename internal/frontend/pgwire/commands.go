@@ -2,11 +2,10 @@ package pgwire
 
 import (
 	"context"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/spillway-db/spillway/internal/frontend/remote"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/types"
 )
@@ -44,14 +43,9 @@ func oneValue(name string, value func(c *conn) (string, error)) *command {
 const maxCommandBytes = 8 << 10
 
 // pattern matches a whole statement in any case, with any blanks for a space.
-func pattern(text string) lazyPattern {
-	return sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?is)^` + strings.ReplaceAll(text, " ", `\s+`) + `$`)
-	})
+func pattern(text string) lazy.Pattern {
+	return lazy.Regexp(`(?is)^` + strings.ReplaceAll(text, " ", `\s+`) + `$`)
 }
-
-// lazyPattern is compiled at its first use, so that it costs a process's start nothing.
-type lazyPattern func() *regexp.Regexp
 
 var (
 	beginPattern      = pattern(`(?:BEGIN(?: WORK| TRANSACTION)?|START TRANSACTION)( .*)?`)
@@ -72,7 +66,7 @@ func localCommand(text string) *command {
 		return nil
 	}
 	var m []string
-	matches := func(p lazyPattern) bool { m = p().FindStringSubmatch(text); return m != nil }
+	matches := func(p lazy.Pattern) bool { m = p().FindStringSubmatch(text); return m != nil }
 	switch {
 	case text == "":
 		return action("", func(*conn) error { return nil })

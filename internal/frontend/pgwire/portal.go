@@ -2,7 +2,6 @@ package pgwire
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/spillway-db/spillway/internal/frontend/remote"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/sql"
 	"github.com/spillway-db/spillway/internal/types"
@@ -123,7 +123,7 @@ func (c *conn) complete(p *portal, rows int64) error {
 	return nil
 }
 
-var objectKind = regexp.MustCompile(`(?i)\b(?:TABLE|VIEW)\b`)
+var objectKind = lazy.Regexp(`(?i)\b(?:TABLE|VIEW)\b`)
 
 func (p *portal) tag(rows int64) string {
 	if p.local != nil && p.local.tag != "" {
@@ -139,7 +139,7 @@ func (p *portal) tag(rows int64) string {
 	case "UPDATE", "DELETE", "COPY":
 		return verb + " " + count
 	case "CREATE", "DROP", "ALTER", "TRUNCATE":
-		return strings.TrimSpace(verb + " " + strings.ToUpper(objectKind.FindString(p.Text)))
+		return strings.TrimSpace(verb + " " + strings.ToUpper(objectKind().FindString(p.Text)))
 	default:
 		if p.result.Columns == nil || verb == "EXPLAIN" {
 			return verb
@@ -161,7 +161,7 @@ func isQuery(text string) bool {
 	return slices.Contains([]string{"SELECT", "WITH", "FROM", "VALUES", "TABLE"}, verbOf(text)) || strings.HasPrefix(text, "(")
 }
 
-var analyzesWrite = regexp.MustCompile(`(?is)\bANALY[SZ]E\b.*\b(?:INSERT|UPDATE|DELETE|TRUNCATE|CREATE|COPY)\b`)
+var analyzesWrite = lazy.Regexp(`(?is)\bANALY[SZ]E\b.*\b(?:INSERT|UPDATE|DELETE|TRUNCATE|CREATE|COPY)\b`)
 
 // mayWrite reports whether a statement may change a table or a file. In doubt it says so.
 func mayWrite(text string) bool {
@@ -169,7 +169,7 @@ func mayWrite(text string) bool {
 	case "SET", "RESET", "SHOW", "DESCRIBE", "DESC", "SUMMARIZE":
 		return false
 	case "EXPLAIN":
-		return analyzesWrite.MatchString(text)
+		return analyzesWrite().MatchString(text)
 	}
 	return !isQuery(text)
 }

@@ -2,7 +2,6 @@ package pgwire
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/spillway-db/spillway/internal/frontend/remote"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/session"
 )
 
@@ -20,8 +20,8 @@ const serverVersion = "15.0 (Spillway)"
 // A setting is one of PostgreSQL's parameters.
 type setting struct {
 	name, initial string
-	reported      bool        // Clients are told its value without asking.
-	means         lazyPattern // The spellings of the one value that it can have.
+	reported      bool         // Clients are told its value without asking.
+	means         lazy.Pattern // The spellings of the one value that it can have.
 	accept        func(c *conn, value string) (string, error)
 }
 
@@ -124,12 +124,12 @@ func (c *conn) apply(s *setting, value string) error {
 	return err
 }
 
-var startupOption = regexp.MustCompile(`(?:-c\s*|--)([^\s=]+)=(\S*)`)
+var startupOption = lazy.Regexp(`(?:-c\s*|--)([^\s=]+)=(\S*)`)
 
 // startSettings applies what a client asked for as it connected, which may include query options.
 func (c *conn) startSettings(parameters map[string]string) error {
 	c.startup = parameters
-	for _, m := range startupOption.FindAllStringSubmatch(parameters["options"], -1) {
+	for _, m := range startupOption().FindAllStringSubmatch(parameters["options"], -1) {
 		c.startup[m[1]] = m[2]
 	}
 	// Drivers send their machine's zone. It means nothing here, as no type has a zone.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/spillway-db/spillway/internal/aggregate"
 	"github.com/spillway-db/spillway/internal/bind"
 	"github.com/spillway-db/spillway/internal/function"
+	"github.com/spillway-db/spillway/internal/lazy"
 	"github.com/spillway-db/spillway/internal/result"
 	"github.com/spillway-db/spillway/internal/sql"
 )
@@ -25,8 +25,8 @@ const (
 
 var (
 	// tokens matches comments, strings and quoted names, each perhaps unclosed, and words.
-	tokens      = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?(?:\*/|$)|'(?:[^']|'')*'?|"(?:[^"]|"")*"?|[\pL\pN_]+`)
-	beforeTable = regexp.MustCompile(`(?i)\b(FROM|JOIN|INTO|TABLE|VIEW|UPDATE|DESCRIBE|SUMMARIZE|COPY|TRUNCATE)\s+$`)
+	tokens      = lazy.Regexp(`(?s)--[^\n]*|/\*.*?(?:\*/|$)|'(?:[^']|'')*'?|"(?:[^"]|"")*"?|[\pL\pN_]+`)
+	beforeTable = lazy.Regexp(`(?i)\b(FROM|JOIN|INTO|TABLE|VIEW|UPDATE|DESCRIBE|SUMMARIZE|COPY|TRUNCATE)\s+$`)
 )
 
 // complete returns the line around the word that ends at the cursor, and what that word could become.
@@ -43,7 +43,7 @@ func (s *Shell) complete(ctx context.Context, line string, cursor int) (head str
 		return name + " ", matching(map[string][]string{".mode": result.Formats, ".timer": {"on", "off"}}[name], word), tail
 	}
 	before, word := s.pending+head, ""
-	if all := tokens.FindAllStringIndex(before, -1); len(all) > 0 && all[len(all)-1][1] == len(before) {
+	if all := tokens().FindAllStringIndex(before, -1); len(all) > 0 && all[len(all)-1][1] == len(before) {
 		before, word = before[:all[len(all)-1][0]], before[all[len(all)-1][0]:]
 	}
 	if len(word) > len(head) {
@@ -61,7 +61,7 @@ func (s *Shell) complete(ctx context.Context, line string, cursor int) (head str
 // words completes a name or a keyword. The statement's own names come before the language's.
 func (s *Shell) words(ctx context.Context, before, word, after string) []string {
 	tables := s.firstColumn(ctx, "SHOW TABLES")
-	wantsTable := beforeTable.MatchString(before)
+	wantsTable := beforeTable().MatchString(before)
 	names := tables
 	if !wantsTable {
 		names = s.columns(ctx, tables, before+" "+after)
@@ -96,7 +96,7 @@ func (s *Shell) words(ctx context.Context, before, word, after string) []string 
 // columns lists those of the tables and local files that a statement names, or of every table if it names none.
 func (s *Shell) columns(ctx context.Context, tables []string, statement string) (names []string) {
 	var sources []string
-	for _, token := range tokens.FindAllString(statement, -1) {
+	for _, token := range tokens().FindAllString(statement, -1) {
 		if path, ok := strings.CutPrefix(token, "'"); ok {
 			if isDataFile(strings.ReplaceAll(strings.TrimSuffix(path, "'"), "''", "'")) {
 				sources = append(sources, token)

@@ -9,11 +9,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 
 	"github.com/spillway-db/spillway/internal/blob"
+	"github.com/spillway-db/spillway/internal/lazy"
 )
 
 type bucket struct {
@@ -37,10 +37,10 @@ func (b bucket) remove(ctx context.Context, path string) error {
 	return b.blobs.Remove(ctx, b.prefix+path)
 }
 
-var globSyntax = regexp.MustCompile(`[*?[\]{}\\]`)
+var globSyntax = lazy.Regexp(`[*?[\]{}\\]`)
 
 func (b bucket) list(ctx context.Context, folder string, found func(string)) error {
-	return b.blobs.Glob(ctx, globSyntax.ReplaceAllString(b.prefix+folder, `\$0`)+"/**", func(o blob.Object) error {
+	return b.blobs.Glob(ctx, globSyntax().ReplaceAllString(b.prefix+folder, `\$0`)+"/**", func(o blob.Object) error {
 		found(strings.TrimPrefix(o.Path, b.prefix))
 		return nil
 	})
