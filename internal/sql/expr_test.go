@@ -124,14 +124,15 @@ func TestOtherSpellings(t *testing.T) {
 }
 
 func TestTypes(t *testing.T) {
-	checkTrees(t, ParseType, [][2]string{
+	parseType := func(text string) (*TypeName, error) { return parseAll(text, (*parser).typeName) }
+	checkTrees(t, parseType, [][2]string{
 		{`decimal(10, 2)`, `TypeName{Name:DECIMAL Params:[10 2]}`},
 		{`double  precision[]`, `TypeName{Name:ARRAY Elems:[TypeName{Name:DOUBLE PRECISION}]}`},
 		{`timestamp(3) with time zone`, `TypeName{Name:TIMESTAMP WITH TIME ZONE Params:[3]}`},
 		{`STRUCT(a INT, "b c" MAP(TEXT, INT))`,
 			`TypeName{Name:STRUCT Elems:[TypeName{Name:INT} TypeName{Name:MAP Elems:[TypeName{Name:TEXT} TypeName{Name:INT}]}] Fields:[a "b c"]}`},
 	})
-	checkSame(t, ParseType, [][2]string{{`ARRAY<ARRAY<INT>>`, `INT[][]`}, {`INT ARRAY`, `INT[3]`}})
+	checkSame(t, parseType, [][2]string{{`ARRAY<ARRAY<INT>>`, `INT[][]`}, {`INT ARRAY`, `INT[3]`}})
 }
 
 func TestWalkReachesEveryExpression(t *testing.T) {

@@ -39,9 +39,6 @@ func (p *parser) onlyStatement() Statement {
 // ParseExpr parses one expression.
 func ParseExpr(text string) (Expr, error) { return parseAll(text, (*parser).expr) }
 
-// ParseType parses one type name.
-func ParseType(text string) (*TypeName, error) { return parseAll(text, (*parser).typeName) }
-
 func parseAll[T any](text string, rule func(*parser) T) (T, error) {
 	var none, node T
 	if len(text) > MaxStatementBytes {

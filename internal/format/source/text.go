@@ -127,10 +127,7 @@ func (r *stickyReader) Read(p []byte) (n int, err error) {
 	return n, r.err
 }
 
-// PeekBytes is the most that Peek returns.
-const PeekBytes = 4096
-
-// Peek returns up to n of the next bytes. An error comes back with the next read.
+// Peek returns up to n of the next bytes, as far as its buffer reaches. An error comes back with the next read.
 func (s *Stream) Peek(n int) []byte {
 	b, _ := s.in.Peek(n)
 	return b
