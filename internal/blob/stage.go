@@ -56,7 +56,7 @@ func Stage(ctx context.Context, path string, open func() (io.ReadCloser, error),
 }
 
 func (s *staged) add(path string, frame []byte) error {
-	extent, err := s.file.Write(frame)
+	extent, err := s.file.Write(frame, 0)
 	if errors.Is(err, scratch.ErrDisabled) {
 		err = scratch.ErrDisabled
 	}

@@ -153,17 +153,7 @@ func bindDivision(op arithOp) binder {
 		case types.StoreInt64:
 			return b.use(divisionKernel[int64](op))
 		}
-		t := b.Result
-		return b.use(try2(func(x, y types.Int128) (types.Int128, error) {
-			if y == (types.Int128{}) {
-				return y, divisionByZero(string(types.AppendDecimal(nil, x, t.Scale)), string(op))
-			}
-			quo, rem := x.QuoRem(y)
-			if op == opModulo {
-				return rem, nil
-			}
-			return quo, nil
-		}))
+		return b.use(wideDivisionKernel(op, b.Result))
 	}
 }
 

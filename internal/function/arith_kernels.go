@@ -275,6 +275,40 @@ func divideByConstant[T int32 | int64](r, xs []T, divisor uint64, modulo bool) b
 	return all >= 0 && bits.Len64(uint64(all))+bits.Len64(divisor) <= 64
 }
 
+func wideDivisionKernel(op arithOp, t types.Type) Kernel {
+	modulo := op == opModulo
+	eachRow := try2(func(x, y types.Int128) (types.Int128, error) {
+		if y == (types.Int128{}) {
+			return y, divisionByZero(string(types.AppendDecimal(nil, x, t.Scale)), string(op))
+		}
+		quo, rem := x.QuoRem(y)
+		if modulo {
+			return rem, nil
+		}
+		return quo, nil
+	})
+	return func(out *vector.Vector, args []*vector.Vector) error {
+		r, xs, ys := vector.Values[types.Int128](out), columnOf[types.Int128](args[0]), columnOf[types.Int128](args[1])
+		if y := ys.values[0]; ys.mask == 0 && y.Hi == 0 && y.Lo > 1 && divideWideByConstant(r, xs.values, y.Lo, modulo) {
+			return nil
+		}
+		return eachRow(out, args)
+	}
+}
+
+// divideWideByConstant is divideByConstant for wide values, which are mostly small.
+func divideWideByConstant(r, xs []types.Int128, divisor uint64, modulo bool) bool {
+	reciprocal, all := ^uint64(0)/divisor+1, types.Int128{}
+	for i, x := range xs[:len(r)] {
+		quotient, _ := bits.Mul64(x.Lo, reciprocal)
+		if modulo {
+			quotient = x.Lo - quotient*divisor
+		}
+		r[i], all.Lo, all.Hi = types.Int128{Lo: quotient}, all.Lo|x.Lo, all.Hi|x.Hi
+	}
+	return all.Hi == 0 && bits.Len64(all.Lo)+bits.Len64(divisor) <= 64
+}
+
 // signKernel computes abs, or else negates.
 func signKernel[T int32 | int64](abs bool) Kernel {
 	return func(out *vector.Vector, args []*vector.Vector) error {

@@ -19,6 +19,7 @@ type Pages struct {
 	mem     *Account
 	entries []entry
 	charged int64 // For entries.
+	stripe  int
 }
 
 type entry struct {
@@ -41,9 +42,13 @@ type frame struct {
 }
 
 // NewPages returns an empty list, which lasts until Release or the account's Close.
-func (a *Account) NewPages() *Pages {
+func (a *Account) NewPages() *Pages { return a.NewPagesInTurn(0, 1) }
+
+// NewPagesInTurn is NewPages for list i of count that will be released in about that order,
+// so that their disk can go back bit by bit.
+func (a *Account) NewPagesInTurn(i, count int) *Pages {
 	defer a.lock()()
-	p := &Pages{mem: a}
+	p := &Pages{mem: a, stripe: i * (scratch.Stripes - 1) / count}
 	if a.lists == nil {
 		a.lists = map[*Pages]struct{}{}
 	}
@@ -275,7 +280,7 @@ func (f *frame) evict() error {
 		f.busy = true
 		g.writing++
 		g.mu.Unlock()
-		extent, err := p.mem.owner.file.Write(f.block)
+		extent, err := p.mem.owner.file.Write(f.block, p.stripe)
 		g.mu.Lock()
 		g.writing--
 		f.busy = false

@@ -39,6 +39,16 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 			hashes[i] = mix(mix(mix(seed, *At[uint64](row, 8)&mask), *At[uint64](row, 0)), seed)
 		}
 		return
+	case last == viewWidth && l.keyViews == 1:
+		for i, row := range rows {
+			view := At[vector.View](row, 0)
+			tail := view.Tail
+			if n := view.Len(); n > vector.MaxInline {
+				tail = hashLong(row.longAt(0), n, seed)
+			}
+			hashes[i] = mix(mix(mix(mix(seed, *At[uint64](row, viewWidth)&mask), view.Head), tail), seed)
+		}
+		return
 	}
 	for i, row := range rows {
 		hashes[i] = mix(seed, *At[uint64](row, last)&mask)
@@ -47,8 +57,8 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 		for i, row := range rows {
 			view := At[vector.View](row, offset)
 			tail := view.Tail
-			if view.Len() > vector.MaxInline {
-				tail = xxh3.HashSeed(row.Long(offset), seed)
+			if n := view.Len(); n > vector.MaxInline {
+				tail = hashLong(row.longAt(offset), n, seed)
 			}
 			hashes[i] = mix(mix(hashes[i], view.Head), tail)
 		}
@@ -64,14 +74,43 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 	}
 }
 
-// CopyKey copies a row's key to a row that is zero from the key's end to the next 8-byte word's.
-// Its long strings are left dangling, for the caller to point at copies.
-func (l *Layout) CopyKey(to, from Ref) {
-	last, mask := l.LastKeyWord()
-	for offset := 0; offset < last; offset += 8 {
-		*At[uint64](to, offset) = *At[uint64](from, offset)
+// hashLong hashes a string that is not inline. Its length is left to the caller.
+func hashLong(text Ref, n int, seed uint64) uint64 {
+	if n > shortString {
+		return xxh3.HashSeed(text.Bytes(0, n), seed)
 	}
-	*At[uint64](to, last) = *At[uint64](from, last) & mask
+	// The first four bytes are in the view's head.
+	for at := 4; at < n-8; at += 8 {
+		seed = mix(seed, *At[uint64](text, at))
+	}
+	return mix(seed, *At[uint64](text, n-8))
+}
+
+// sameLong compares two strings of n bytes that are not inline.
+func sameLong(a, b Ref, n int) bool {
+	if n > shortString {
+		return bytes.Equal(a.Bytes(0, n), b.Bytes(0, n))
+	}
+	differ := *At[uint64](a, n-8) ^ *At[uint64](b, n-8)
+	for at := 0; at < n-8; at += 8 {
+		differ |= *At[uint64](a, at) ^ *At[uint64](b, at)
+	}
+	return differ == 0
+}
+
+// CopyKeys copies the keys of the rows sel of from to rows that lie end to end at to, and are zero.
+// Their long strings are left dangling, for the caller to point at copies.
+func (l *Layout) CopyKeys(to Ref, from []Ref, sel []uint32) {
+	last, mask := l.LastKeyWord()
+	width := Ref(l.Width)
+	for _, i := range sel {
+		key := from[i]
+		for offset := 0; offset < last; offset += 8 {
+			*At[uint64](to, offset) = *At[uint64](key, offset)
+		}
+		*At[uint64](to, last) = *At[uint64](key, last) & mask
+		to += width
+	}
 }
 
 // SetImpossibleKey gives a row a key that equals no other: NULL, yet not zero. The key must have a column.
@@ -93,7 +132,7 @@ func (l *Layout) SameKey(a, b Ref) bool {
 		x, y := At[vector.View](a, offset), At[vector.View](b, offset)
 		if x.Head != y.Head || x.Len() <= vector.MaxInline {
 			differ = (x.Head ^ y.Head) | (x.Tail ^ y.Tail)
-		} else if !bytes.Equal(a.Long(offset), b.Long(offset)) {
+		} else if !sameLong(a.longAt(offset), b.longAt(offset), x.Len()) {
 			return false
 		}
 	}
@@ -113,7 +152,7 @@ func (l *Layout) AppendDifferent(out []uint32, a, b []Ref) []uint32 {
 			differ := (x.Head ^ y.Head) | (*At[uint64](row, viewWidth)^*At[uint64](other, viewWidth))&mask
 			if x.Len() <= vector.MaxInline {
 				differ |= x.Tail ^ y.Tail
-			} else if differ == 0 && !bytes.Equal(row.Long(0), other.Long(0)) {
+			} else if differ == 0 && !sameLong(row.longAt(0), other.longAt(0), x.Len()) {
 				differ = 1
 			}
 			out[n] = uint32(i)

@@ -107,38 +107,40 @@ func (r Ref) View(offset int) vector.View {
 }
 
 // Long returns the string at offset in a row, which must not be inline.
-func (r Ref) Long(offset int) []byte {
-	view := r.View(offset)
-	return Ref(view.Tail).Bytes(0, int(uint32(view.Head)))
+func (r Ref) Long(offset int) []byte { return r.longAt(offset).Bytes(0, int(*At[uint32](r, offset))) }
+
+func (r Ref) longAt(offset int) Ref {
+	tail := *At[int64](r, offset+8)
+	return Ref(uint64(tail)&^relative) + (r+Ref(offset))&Ref(tail>>63)
 }
 
 // Size returns the bytes that a row takes with its long strings.
 func (l *Layout) Size(row Ref) int {
 	size := l.Width
 	for _, offset := range l.views {
-		if n := int(*At[uint32](row, offset)); n > vector.MaxInline {
-			size += n
-		}
+		size += longSize(row, offset)
 	}
 	return size
 }
 
-// CopyFixed copies n bytes, and may overwrite up to Slack more.
-func CopyFixed(to, from Ref, n int) {
-	for offset := 0; offset < n; offset += 16 {
-		*At[[16]byte](to, offset) = *At[[16]byte](from, offset)
+func longSize(row Ref, offset int) int {
+	n := int(*At[uint32](row, offset))
+	if n <= vector.MaxInline {
+		n = 0
 	}
+	return n
 }
 
-// Pack copies a row with its long strings to Size bytes at to, where it needs nothing else.
-func (l *Layout) Pack(to, from Ref) {
-	CopyFixed(to, from, l.Width)
-	end := l.Width
+// AddSizes adds the Size of each row to sizes.
+func (l *Layout) AddSizes(rows []Ref, sizes []int) {
+	sizes = sizes[:len(rows)]
+	width := l.Width
+	for i := range sizes {
+		sizes[i] += width
+	}
 	for _, offset := range l.views {
-		if n := int(*At[uint32](from, offset)); n > vector.MaxInline {
-			copy(to.Bytes(end, n), from.Long(offset))
-			*At[uint64](to, offset+8) = relative | uint64(end-offset)
-			end += n
+		for i, row := range rows {
+			sizes[i] += longSize(row, offset)
 		}
 	}
 }

@@ -13,8 +13,10 @@ const (
 	maxPage = 64 << 10
 )
 
-// writeAhead is how far past its end a page is prefetched, because the processor cannot follow so many streams.
-const writeAhead = 128
+// writeStep is how many rows are placed, and their places prefetched, before they are copied.
+const writeStep = 256
+
+const cacheLine = 64
 
 // Fanout returns how many partitions a writer with that budget can fill in pages worth a write to disk.
 func Fanout(budget int64) int { return memory.FloorPow2(budget/(16<<10), 4, 256) }
@@ -35,7 +37,7 @@ type Partition struct {
 func NewPartitions(l *Layout, count int, mem *memory.Account) *Partitions {
 	p := &Partitions{Layout: l, parts: make([]Partition, count)}
 	for i := range p.parts {
-		p.parts[i].Pages = mem.NewPages()
+		p.parts[i].Pages = mem.NewPagesInTurn(i, count)
 	}
 	return p
 }
@@ -91,50 +93,61 @@ func (w *Writer) NeedsHashes() bool { return len(w.cursors) > 1 }
 
 // Append copies each row, with its strings, to the partition of its hash.
 func (w *Writer) Append(rows []Ref, hashes []uint64) error {
-	l, cursors := w.to.Layout, w.cursors
-	count, width, hasViews := uint64(len(cursors)), l.Width, len(l.views) > 0
-	hashes = hashes[:len(rows)]
-	for i, row := range rows {
-		part, size := int(hashes[i]>>32*count>>32), width
-		if hasViews {
-			size = l.Size(row)
+	var sizes [writeStep]int
+	for ; len(rows) > 0; hashes = hashes[min(len(hashes), writeStep):] {
+		step := rows[:min(len(rows), writeStep)]
+		rows = rows[len(step):]
+		clear(sizes[:len(step)])
+		w.to.Layout.AddSizes(step, sizes[:])
+		if err := w.appendStep(step, hashes[:len(step)], sizes[:len(step)]); err != nil {
+			return err
 		}
-		c := &cursors[part]
-		if size > int(c.room) {
-			if size > w.pageSize/2 {
-				if err := w.appendLarge(part, row, size); err != nil {
-					return err
-				}
-				continue
-			}
-			if err := w.turnPage(part, size); err != nil {
-				return err
-			}
-		}
-		if size == width {
-			CopyFixed(c.next, row, width)
-		} else {
-			l.Pack(c.next, row)
-		}
-		c.next += Ref(size)
-		if count > 1 {
-			simd.Prefetch(uintptr(c.next) + writeAhead)
-		}
-		c.room -= uint32(size)
-		c.rows++
 	}
 	return nil
 }
 
-// appendLarge gives a row a page of its own, which must not stay pinned.
-func (w *Writer) appendLarge(part int, row Ref, size int) error {
-	if err := w.turnPage(part, size); err != nil {
-		return err
+func (w *Writer) appendStep(rows []Ref, hashes []uint64, sizes []int) error {
+	var places [writeStep]Ref
+	for done := 0; ; {
+		n := place(w.cursors, hashes[done:], sizes[done:], places[:])
+		if len(w.cursors) > 1 {
+			simd.PrefetchEach(places[:n], w.to.Layout.Width+cacheLine) // The processor cannot follow so many streams.
+		}
+		w.to.Layout.Pack(places[:n], rows[done:done+n])
+		if done += n; done == len(rows) {
+			return nil
+		}
+		part, size := partOf(hashes[done], len(w.cursors)), sizes[done]
+		if err := w.turnPage(part, size); err != nil {
+			return err
+		}
+		if size > w.pageSize/2 { // It has a page of its own, which must not stay pinned.
+			place(w.cursors, hashes[done:done+1], sizes[done:], places[:])
+			w.to.Layout.Pack(places[:1], rows[done:done+1])
+			if err := w.seal(part); err != nil {
+				return err
+			}
+			done++
+		}
 	}
-	c := &w.cursors[part]
-	w.to.Layout.Pack(c.next, row)
-	c.next, c.rows = c.next+Ref(size), 1
-	return w.seal(part)
+}
+
+func partOf(hash uint64, count int) int { return int(hash >> 32 * uint64(count) >> 32) }
+
+// place gives rows their places, up to the first whose page is full, and returns how many it did.
+func place(cursors []cursor, hashes []uint64, sizes []int, places []Ref) int {
+	sizes, places = sizes[:len(hashes)], places[:len(hashes)]
+	for i, hash := range hashes {
+		c, size := &cursors[partOf(hash, len(cursors))], sizes[i]
+		if size > int(c.room) {
+			return i
+		}
+		places[i] = c.next
+		c.next += Ref(size)
+		c.room -= uint32(size)
+		c.rows++
+	}
+	return len(hashes)
 }
 
 func (w *Writer) turnPage(part, need int) error {
@@ -186,16 +199,28 @@ func (l *Layout) EachRows(page []byte, count int, refs []Ref, visit func(rows []
 				next += Ref(l.Width)
 			}
 		} else {
-			for i := range rows {
-				rows[i] = next
-				next += Ref(l.Size(next))
-			}
+			next = l.walk(next, rows)
 		}
 		if err := visit(rows); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// walk lists the rows that lie end to end from next on, and returns their end.
+func (l *Layout) walk(next Ref, rows []Ref) Ref {
+	for i := 0; i < len(rows); {
+		// While the sizes stay equal, a row's place does not wait for the row before it to load.
+		size := Ref(l.Size(next))
+		for {
+			rows[i] = next
+			if i, next = i+1, next+size; i == len(rows) || Ref(l.Size(next)) != size {
+				break
+			}
+		}
+	}
+	return next
 }
 
 // Scan is Drain, but leaves the rows in place. changes says that visit writes to them.

@@ -13,32 +13,34 @@ import (
 // encoder turns batches into records, a column at a time.
 type encoder struct {
 	*format
-	mem     *memory.Account
-	stage   *rows.Stage
-	picked  vector.Batch
-	sizes   memory.Buffer[int]
-	cursors memory.Buffer[rows.Ref]
-	escapes []bool // For each key: some string in this batch has bytes to escape.
+	mem             *memory.Account
+	stage           *rows.Stage
+	picked          vector.Batch
+	sizes, keySizes memory.Buffer[int]
+	cursors         memory.Buffer[rows.Ref]
+	escapes         []bool // For each key: some string in this batch has bytes to escape.
 }
 
 // encode writes a record for each row of b into arena, and their addresses into records.
 func (e *encoder) encode(b *vector.Batch, arena *memory.Arena, records []entry) {
+	keySizes, sizes, cursors := e.measureKeys(b), e.sizes.Resize(e.mem, b.Rows), e.cursors.Resize(e.mem, b.Rows)
+	copy(sizes, keySizes)
 	var payload []rows.Ref
 	if e.layout != nil {
 		payload = e.stage.Load(e.layout, e.picked.Pick(b, e.payload).Cols, b.Rows)
+		e.layout.AddSizes(payload, sizes)
 	}
-	cursors := e.cursors.Resize(e.mem, b.Rows)
-	for i, keySize := range e.measureKeys(b) {
-		size := headerSize + keySize
-		if payload != nil {
-			size += e.layout.Size(payload[i])
-		}
-		record := rows.RefOf(arena.AllocSpare(size, rows.Slack))
-		*rows.At[uint32](record, 0), *rows.At[uint32](record, 4) = uint32(size), uint32(keySize)
-		if payload != nil {
-			e.layout.Pack(record+rows.Ref(headerSize+keySize), payload[i])
-		}
-		records[i].record, cursors[i] = record, record+headerSize
+	records = records[:len(sizes)]
+	for i, size := range sizes {
+		record := rows.RefOf(arena.AllocSpare(headerSize+size, rows.Slack))
+		records[i].record, cursors[i] = record, record+rows.Ref(headerSize+keySizes[i])
+	}
+	if payload != nil {
+		e.layout.Pack(cursors, payload) // First, as it may overwrite the start of the next record.
+	}
+	for i, r := range records {
+		*rows.At[uint32](r.record, 0), *rows.At[uint32](r.record, 4) = uint32(headerSize+sizes[i]), uint32(keySizes[i])
+		cursors[i] = r.record + headerSize
 	}
 	for k, key := range e.Keys {
 		encodeKey(cursors, key, b.Cols[key.Column].Flat(), e.escapes[k])
@@ -57,7 +59,7 @@ func (e *encoder) measureKeys(b *vector.Batch) []int {
 			fixed += 1 + keyWidth(col.Type())
 		}
 	}
-	sizes := e.sizes.Resize(e.mem, b.Rows)
+	sizes := e.keySizes.Resize(e.mem, b.Rows)
 	for i := range sizes {
 		sizes[i] = fixed
 	}

@@ -1,14 +1,11 @@
 package scratch
 
 import (
-	"container/list"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"math/bits"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spillway-db/spillway/internal/fault"
@@ -18,8 +15,12 @@ import (
 // of all that follows the checksum, and its offset in the file.
 const HeaderSize = 16
 
-// maxOpenFiles bounds the handles kept open, beyond one for each read or write under way.
-const maxOpenFiles = 32
+// Stripes is how many files on disk a File may spread over. The kernel lets one
+// thread at a time write to each, and frees a large one slowly.
+const Stripes = 8
+
+// offsetBits is the part of an extent's Offset that lies below its stripe's number.
+const offsetBits = 56
 
 func checksum(frame []byte) uint32 {
 	return crc32.Checksum(frame[8:], crc32.MakeTable(crc32.Castagnoli))
@@ -45,31 +46,29 @@ func SlotSize(size uint32) int64 {
 // File is one operator's frames. It is on disk only while it holds some, and
 // reuses the room of those that were freed. It is safe for concurrent use.
 type File struct {
-	budget *Budget
-
-	// Guarded by the store's lock.
-	path   string
-	size   int64
-	frames int
-	free   map[int64][]int64 // Offsets of free slots, by slot size.
-	handle Handle
-	users  int           // Reads and writes under way.
-	idleAt *list.Element // Its place among the store's idle handles.
+	budget  *Budget
+	stripes *[Stripes]stripe // Nil until something is first written.
 }
 
 // NewFile returns an empty file charged to b.
 func (b *Budget) NewFile() *File { return &File{budget: b} }
 
-// Write stores frame, whose first HeaderSize bytes it overwrites.
-func (f *File) Write(frame []byte) (Extent, error) {
-	extent, err := f.claim(uint32(len(frame)))
+// Write stores frame, whose first HeaderSize bytes it overwrites. It extends the stripe
+// first, or a later one if that is busy, so frames that die early should name early stripes.
+func (f *File) Write(frame []byte, first int) (Extent, error) {
+	extent, err := f.claim(uint32(len(frame)), first)
 	if err != nil {
 		return Extent{}, err
 	}
 	binary.LittleEndian.PutUint32(frame, extent.Size)
 	binary.LittleEndian.PutUint64(frame[8:], uint64(extent.Offset))
 	binary.LittleEndian.PutUint32(frame[4:], checksum(frame))
-	if err = f.transfer(Handle.WriteAt, frame, extent); err == nil {
+	stripe, offset := f.locate(extent)
+	err = stripe.transfer(Handle.WriteAt, frame, offset)
+	f.budget.store.mu.Lock()
+	stripe.writers--
+	f.budget.store.mu.Unlock()
+	if err == nil {
 		return extent, nil
 	}
 	f.Free(extent)
@@ -84,7 +83,8 @@ func (f *File) Write(frame []byte) (Extent, error) {
 
 // Read fills frame, which must be extent.Size bytes long, and checks it.
 func (f *File) Read(extent Extent, frame []byte) error {
-	err := f.transfer(Handle.ReadAt, frame, extent)
+	stripe, offset := f.locate(extent)
+	err := stripe.transfer(Handle.ReadAt, frame, offset)
 	switch {
 	case errors.Is(err, io.EOF):
 		err = errors.New("the file is truncated")
@@ -96,104 +96,50 @@ func (f *File) Read(extent Extent, frame []byte) error {
 	default:
 		return nil
 	}
-	return fault.New(fault.Execution, "cannot read from the spill disk at offset %d of %s: %w", extent.Offset, f.path, err)
+	return fault.New(fault.Execution, "cannot read from the spill disk at offset %d of %s: %w", offset, stripe.path, err)
 }
 
-// Free gives up a frame. The file goes with its last one.
+// Free gives up a frame. A stripe goes with its last one.
 func (f *File) Free(extent Extent) {
 	s := f.budget.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if f.frames--; f.frames > 0 {
-		slot := SlotSize(extent.Size)
-		f.free[slot] = append(f.free[slot], extent.Offset)
-		return
-	}
-	f.closeHandle()
-	s.stubborn[f.path] = f.size
-	s.retryRemovals()
-	f.budget.used -= f.size
-	f.size, f.free = 0, nil
+	stripe, offset := f.locate(extent)
+	stripe.release(offset, SlotSize(extent.Size))
 }
 
-func (f *File) claim(size uint32) (Extent, error) {
+// claim finds room for a frame, which it counts as being written.
+func (f *File) claim(size uint32, first int) (Extent, error) {
 	s, slot := f.budget.store, SlotSize(size)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if free := f.free[slot]; len(free) > 0 {
-		f.free[slot] = free[:len(free)-1]
-		f.frames++
-		return Extent{free[len(free)-1], size}, nil
+	if f.stripes == nil {
+		f.stripes = new([Stripes]stripe)
+		for i := range f.stripes {
+			f.stripes[i].budget = f.budget
+		}
 	}
-	if err := f.budget.charge(slot); err != nil {
+	start := func(stripe int, offset int64) Extent {
+		f.stripes[stripe].writers++
+		return Extent{int64(stripe)<<offsetBits | offset, size}
+	}
+	chosen := first
+	for n := range Stripes {
+		i := (first + n) % Stripes
+		if offset, ok := f.stripes[i].reuse(slot); ok {
+			return start(i, offset), nil
+		}
+		if f.stripes[i].writers < f.stripes[chosen].writers {
+			chosen = i
+		}
+	}
+	offset, err := f.stripes[chosen].extend(slot)
+	if err != nil {
 		return Extent{}, err
 	}
-	if f.frames == 0 {
-		if err := s.makeDir(); err != nil {
-			f.budget.used -= slot
-			s.used -= slot
-			return Extent{}, err
-		}
-		s.created++
-		f.path = filepath.Join(s.dir.path, fmt.Sprintf("%d.spill", s.created))
-		f.free = map[int64][]int64{}
-	}
-	f.frames++
-	f.size += slot
-	return Extent{f.size - slot, size}, nil
+	return start(chosen, offset), nil
 }
 
-// transfer reads or writes one frame, without holding the store's lock.
-func (f *File) transfer(op func(Handle, []byte, int64) (int, error), frame []byte, extent Extent) error {
-	handle, err := f.borrowHandle()
-	if err != nil {
-		return err
-	}
-	defer f.returnHandle()
-	_, err = op(handle, frame, extent.Offset)
-	return err
-}
-
-func (f *File) borrowHandle() (Handle, error) {
-	s := f.budget.store
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if f.handle == nil {
-		for s.open >= maxOpenFiles && s.idle.Len() > 0 {
-			s.idle.Front().Value.(*File).closeHandle()
-		}
-		handle, err := s.cfg.FS.Open(f.path)
-		if err != nil {
-			return nil, err
-		}
-		f.handle = handle
-		s.open++
-	}
-	if f.idleAt != nil {
-		s.idle.Remove(f.idleAt)
-		f.idleAt = nil
-	}
-	f.users++
-	return f.handle, nil
-}
-
-func (f *File) returnHandle() {
-	s := f.budget.store
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if f.users--; f.users == 0 {
-		f.idleAt = s.idle.PushBack(f)
-	}
-}
-
-// closeHandle closes the file's handle, if it has one, which must be idle.
-func (f *File) closeHandle() {
-	if f.handle == nil {
-		return
-	}
-	s := f.budget.store
-	s.idle.Remove(f.idleAt)
-	_ = f.handle.Close() // A write that this loses fails its checksum when read.
-	f.handle, f.idleAt = nil, nil
-	s.open--
+func (f *File) locate(extent Extent) (_ *stripe, offset int64) {
+	return &f.stripes[extent.Offset>>offsetBits], extent.Offset & (1<<offsetBits - 1)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func open(t *testing.T, cfg Config) *Store {
@@ -30,7 +31,7 @@ func open(t *testing.T, cfg Config) *Store {
 
 func write(t *testing.T, f *File, size int, fill byte) Extent {
 	t.Helper()
-	extent, err := f.Write(bytes.Repeat([]byte{fill}, size))
+	extent, err := f.Write(bytes.Repeat([]byte{fill}, size), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +56,7 @@ func TestFreedRoomIsReusedAndTheFileGoesWithItsLastFrame(t *testing.T) {
 	if s.Used() != 8192 {
 		t.Errorf("uses %d bytes", s.Used())
 	}
-	if info, err := os.Stat(f.path); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+	if info, err := os.Stat(f.stripes[0].path); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the file is not private: %v, %v", info, err)
 	}
 	for extent, fill := range map[Extent]byte{second: 2, third: 3} {
@@ -65,7 +66,7 @@ func TestFreedRoomIsReusedAndTheFileGoesWithItsLastFrame(t *testing.T) {
 		}
 		f.Free(extent)
 	}
-	if _, err := os.Stat(f.path); err == nil || s.Used() != 0 {
+	if _, err := os.Stat(f.stripes[0].path); err == nil || s.Used() != 0 {
 		t.Errorf("the file stayed, with %d bytes charged", s.Used())
 	}
 }
@@ -73,7 +74,7 @@ func TestFreedRoomIsReusedAndTheFileGoesWithItsLastFrame(t *testing.T) {
 func TestDamageIsDetected(t *testing.T) {
 	f := open(t, Config{}).NewBudget(NoLimit).NewFile()
 	extent := write(t, f, 64, 7)
-	good, err := os.ReadFile(f.path)
+	good, err := os.ReadFile(f.stripes[0].path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +82,7 @@ func TestDamageIsDetected(t *testing.T) {
 		flipped := bytes.Clone(good)
 		flipped[i] ^= 4
 		for cause, content := range map[string][]byte{"corrupted": flipped, "truncated": good[:i]} {
-			if err := os.WriteFile(f.path, content, 0o600); err != nil {
+			if err := os.WriteFile(f.stripes[0].path, content, 0o600); err != nil {
 				t.Fatal(err)
 			}
 			wantError(t, f.Read(extent, make([]byte, 64)), cause, "disk")
@@ -96,21 +97,21 @@ func TestBudgets(t *testing.T) {
 	query := s.NewBudget(1 << 40) // It cannot raise the operator's.
 	left, right := query.NewFile(), query.NewFile()
 	a, b := write(t, left, 4096, 0), write(t, right, 4096, 0)
-	_, err := right.Write(frame)
+	_, err := right.Write(frame, 0)
 	wantError(t, err, "disk", "8192", KeyQueryBytes)
 
 	other := s.NewBudget(NoLimit).NewFile()
 	c := write(t, other, 4096, 0)
-	_, err = other.Write(frame)
+	_, err = other.Write(frame, 0)
 	wantError(t, err, "disk", "12288", KeyProcessBytes)
 
 	left.Free(a)
 	right.Free(write(t, right, 4096, 0))
 	right.Free(b)
 	other.Free(c)
-	_, err = s.NewBudget(0).NewFile().Write(frame)
+	_, err = s.NewBudget(0).NewFile().Write(frame, 0)
 	wantError(t, err, "disk", "scratchLimit")
-	if _, err = open(t, Config{Disabled: true}).NewBudget(NoLimit).NewFile().Write(frame); !errors.Is(err, ErrDisabled) {
+	if _, err = open(t, Config{Disabled: true}).NewBudget(NoLimit).NewFile().Write(frame, 0); !errors.Is(err, ErrDisabled) {
 		t.Errorf("with the gate off, got %v", err)
 	}
 }
@@ -161,14 +162,65 @@ func TestAFailedRemovalIsRetried(t *testing.T) {
 		t.Errorf("a file that is still there counts as %d bytes", s.Used())
 	}
 	budget.Close()
-	if _, err := os.Stat(f.path); err == nil || s.Used() != 0 {
+	if _, err := os.Stat(f.stripes[0].path); err == nil || s.Used() != 0 {
 		t.Errorf("the file stayed, with %d bytes charged", s.Used())
+	}
+}
+
+// slowFS removes a file only when it is told to.
+type slowFS struct {
+	Disk
+	proceed chan struct{}
+}
+
+func (fs slowFS) Remove(path string) error {
+	<-fs.proceed
+	return fs.Disk.Remove(path)
+}
+
+func TestALargeFileGoesInTheBackgroundAndItsRoomIsAwaited(t *testing.T) {
+	const size = 8 << 20
+	fs := slowFS{proceed: make(chan struct{})}
+	s := open(t, Config{FS: fs, QueryBytes: size, ProcessBytes: size})
+	budget := s.NewBudget(NoLimit)
+	f := budget.NewFile()
+	f.Free(write(t, f, size, 1))
+	if s.Used() != size {
+		t.Errorf("a file that is still there counts as %d bytes", s.Used())
+	}
+	time.AfterFunc(10*time.Millisecond, func() { close(fs.proceed) })
+	f.Free(write(t, f, size, 2))
+	budget.Close()
+	if left, _ := filepath.Glob(filepath.Join(s.dir.path, "*.spill")); len(left) > 0 || s.Used() != 0 {
+		t.Errorf("%v stayed, with %d bytes charged", left, s.Used())
+	}
+}
+
+func TestStripesGoOneByOne(t *testing.T) {
+	s := open(t, Config{})
+	f := s.NewBudget(NoLimit).NewFile()
+	var extents []Extent
+	for stripe := range Stripes {
+		extent, err := f.Write(bytes.Repeat([]byte{byte(stripe)}, 4096), stripe)
+		if err != nil {
+			t.Fatal(err)
+		}
+		extents = append(extents, extent)
+	}
+	for stripe, extent := range extents {
+		frame := make([]byte, extent.Size)
+		if err := f.Read(extent, frame); err != nil || frame[HeaderSize] != byte(stripe) {
+			t.Errorf("stripe %d has %d, %v", stripe, frame[HeaderSize], err)
+		}
+		if f.Free(extent); s.Used() != int64(Stripes-1-stripe)*4096 {
+			t.Errorf("uses %d bytes after stripe %d", s.Used(), stripe)
+		}
 	}
 }
 
 func TestAFullDiskSaysSo(t *testing.T) {
 	s := open(t, Config{FS: &flakyFS{full: true}})
-	_, err := s.NewBudget(NoLimit).NewFile().Write(make([]byte, 64))
+	_, err := s.NewBudget(NoLimit).NewFile().Write(make([]byte, 64), 0)
 	if wantError(t, err, "disk is full", KeyProcessBytes); s.Used() != 0 {
 		t.Errorf("%d bytes stayed charged", s.Used())
 	}
@@ -206,7 +258,7 @@ func TestSweepTakesOnlyWhatTheDeadLeft(t *testing.T) {
 		defer os.RemoveAll(filepath.Dir(path))
 	}
 	Open(Config{Root: root})
-	for _, path := range append(unrelated, f.path) {
+	for _, path := range append(unrelated, f.stripes[0].path) {
 		if _, err := os.Stat(path); err != nil {
 			t.Error(err)
 		}

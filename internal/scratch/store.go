@@ -78,6 +78,8 @@ type Store struct {
 	open     int              // Handles open now.
 	idle     list.List        // Files whose handle nobody is using, oldest first.
 	stubborn map[string]int64 // Files whose removal failed, with their sizes.
+	removing int              // Files that are being removed in the background.
+	removed  sync.Cond
 }
 
 // Open returns a store under cfg.Root, after removing what dead processes left there.
@@ -86,7 +88,9 @@ func Open(cfg Config) *Store {
 		cfg.FS = Disk{}
 	}
 	sweep(cfg.Root)
-	return &Store{cfg: cfg, stubborn: map[string]int64{}}
+	s := &Store{cfg: cfg, stubborn: map[string]int64{}}
+	s.removed.L = &s.mu
+	return s
 }
 
 // Used returns the bytes that spill files take now.
@@ -118,6 +122,9 @@ func (s *Store) TempDir(prefix string) (string, error) {
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for s.removing > 0 {
+		s.removed.Wait()
+	}
 	dir := s.dir
 	if s.dir = nil; dir == nil {
 		return nil
@@ -138,19 +145,24 @@ func (s *Store) makeDir() (err error) {
 // Until one goes, its bytes still count against the process.
 func (s *Store) retryRemovals() {
 	for path, size := range s.stubborn {
-		if err := s.cfg.FS.Remove(path); err == nil || errors.Is(err, fs.ErrNotExist) {
+		if err := s.cfg.FS.Remove(path); isGone(err) {
 			s.used -= size
 			delete(s.stubborn, path)
 		}
 	}
 }
 
+func isGone(err error) bool { return err == nil || errors.Is(err, fs.ErrNotExist) }
+
 // Budget is one query's allowance of disk, which all its operators share.
 type Budget struct {
 	store *Store
 	limit int64
 	key   string // The setting that gave the limit.
-	used  int64  // Guarded by store.mu.
+
+	// Guarded by store.mu.
+	used     int64
+	removing int
 }
 
 // NewBudget starts a query's allowance. scratchLimit can only lower the operator's.
@@ -161,18 +173,51 @@ func (s *Store) NewBudget(scratchLimit int64) *Budget {
 	return &Budget{store: s, limit: s.cfg.QueryBytes, key: KeyQueryBytes}
 }
 
-// Close ends the query's use of disk, trying again any removal that failed.
+// Close ends the query's use of disk. It waits until its files are gone, and tries again any removal that failed.
 func (b *Budget) Close() {
 	b.store.mu.Lock()
 	defer b.store.mu.Unlock()
+	for b.removing > 0 {
+		b.store.removed.Wait()
+	}
 	b.store.retryRemovals()
+}
+
+// remove removes a file. A large one can take seconds, so it goes in the background, while no lock is held.
+func (b *Budget) remove(path string, size int64) {
+	const largeFile = 4 << 20
+	s := b.store
+	if b.used -= size; size < largeFile {
+		s.stubborn[path] = size
+		s.retryRemovals()
+		return
+	}
+	b.removing++
+	s.removing++
+	go func() {
+		err := s.cfg.FS.Remove(path)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if isGone(err) {
+			s.used -= size
+		} else {
+			s.stubborn[path] = size
+		}
+		b.removing--
+		s.removing--
+		s.removed.Broadcast()
+	}()
 }
 
 // Disabled reports whether the operator has turned spilling off.
 func (b *Budget) Disabled() bool { return b.store.cfg.Disabled }
 
+// charge may drop the lock, to wait for room that is about to be free.
 func (b *Budget) charge(size int64) error {
 	s := b.store
+	for s.used+size > s.cfg.ProcessBytes && s.removing > 0 {
+		s.removed.Wait()
+	}
 	if s.used+size > s.cfg.ProcessBytes {
 		s.retryRemovals()
 	}

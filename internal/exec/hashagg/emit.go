@@ -35,7 +35,7 @@ func (r *run) newEmitter(f *folder, out exec.Consumer) *emitter {
 	return e
 }
 
-// emit pushes every group of the table, in the order in which they came, and empties it.
+// emit pushes every group of the table, in its order, and empties it.
 func (e *emitter) emit() error {
 	defer e.clear()
 	count, limitErr := e.run.admit(e.grouping, e.table.count)

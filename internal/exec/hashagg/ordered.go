@@ -44,12 +44,13 @@ func (r *run) openOrdered(t *exec.Task, next exec.Consumer) (exec.Consumer, erro
 
 	f := newFolder(g, w)
 	f.start(o.spill, 0, min(t.Budget/2, maxFirstTable), o.spill.trigger)
+	f.table.inOrder = true
 	o.inlet, o.emitter = newInlet(r.inputs[0], f), r.newEmitter(f, next)
 
 	// The replay is ordered by all keys, so its table holds one batch at most and needs no overflow.
 	merge := newFolder(g, w)
 	merge.start(nil, 0, 0, 0)
-	merge.table.maxGroups, merge.table.maxArena = t.BatchRows+1, math.MaxInt
+	merge.table.maxGroups, merge.table.maxArena, merge.table.inOrder = t.BatchRows+1, math.MaxInt, true
 	o.replay = &ordered{
 		inlet: newInlet(feed{g, stateLane, keys, NoFilter}, merge), emitter: r.newEmitter(merge, next),
 		sorted: keys, part: vector.NewBatch(g.layout.Types, t.Mem),

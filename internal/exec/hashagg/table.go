@@ -1,12 +1,9 @@
 package hashagg
 
 import (
-	"unsafe"
-
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
-	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // A slot is ten bits of its group's hash above the group's number, counted from one. Zero is empty.
@@ -23,8 +20,7 @@ const (
 
 func saltOf(hash uint64) uint32 { return uint32(hash>>32) << numberBits }
 
-// table is a hash table of groups. Each is a row with its key and state, and they
-// lie end to end in the order in which they came.
+// table is a hash table of groups. Each is a row with its key and state, and they lie end to end.
 type table struct {
 	layout *rows.Layout
 	mem    *memory.Account
@@ -33,7 +29,8 @@ type table struct {
 	count, capacity int
 	maxGroups       int
 	maxArena        int
-	inserting       bool // Most rows of the last batch began a group.
+	inserting       bool // Many rows of the last batch began a group.
+	inOrder         bool // Groups must be numbered as their keys first came. Otherwise they mostly are.
 
 	base    rows.Ref // Group number zero, which no key has.
 	slots   []uint32
@@ -43,6 +40,7 @@ type table struct {
 	live    int          // Bytes in the arena after its last compaction.
 
 	misses memory.Buffer[uint32]
+	claims claims
 	refs   memory.Buffer[rows.Ref]
 	hashes memory.Buffer[uint64]
 }
@@ -136,103 +134,6 @@ func (t *table) hashed(from, to int) ([]rows.Ref, []uint64) {
 	groups, hashes := t.groups(from, to), t.hashes.Resize(t.mem, to-from)
 	t.layout.Hash(groups, t.level, hashes)
 	return groups, hashes
-}
-
-// find writes each key's group to groups, adding those that are new. It stops
-// at the first key that the table has no room for, and returns how many it did.
-func (t *table) find(keys []rows.Ref, hashes []uint64, groups []rows.Ref) int {
-	t.reserve(len(keys))
-	t.index(len(keys))
-	before, todo := t.count, t.misses.Resize(t.mem, len(keys))
-	far := len(t.slots) > cachedSlots
-	if far {
-		t.prefetchSlots(hashes, groups)
-	}
-	if t.inserting || t.count == 0 || t.layout.KeyWidth == 0 {
-		for i := range todo {
-			todo[i] = uint32(i)
-		}
-	} else {
-		// Short loops without dependent loads let the cache misses of many rows overlap.
-		if t.guess(hashes, groups); far {
-			simd.PrefetchEach(groups[:len(keys)], 0)
-		}
-		todo = t.layout.AppendDifferent(todo[:0], keys, groups)
-	}
-	done := t.findEach(todo, keys, hashes, groups)
-	t.inserting = t.count-before > len(keys)/2
-	return done
-}
-
-func (t *table) prefetchSlots(hashes []uint64, scratch []rows.Ref) {
-	first, mask := rows.Ref(unsafe.Pointer(&t.slots[0])), uint64(len(t.slots)-1)
-	scratch = scratch[:len(hashes)]
-	for i, hash := range hashes {
-		scratch[i] = first + rows.Ref(4*(hash&mask))
-	}
-	simd.PrefetchEach(scratch, 0)
-}
-
-// guess writes the first group whose salt matches. Where none does, it writes
-// group zero, after giving that a key that no row can have.
-func (t *table) guess(hashes []uint64, groups []rows.Ref) {
-	slots, mask, base, width := t.slots, uint64(len(t.slots)-1), t.base, rows.Ref(t.layout.Width)
-	t.layout.SetImpossibleKey(base)
-	groups = groups[:len(hashes)]
-	for i, hash := range hashes {
-		salt, slot := saltOf(hash), slots[hash&mask]
-		for slot&^numberMask != salt && slot != 0 {
-			hash++
-			slot = slots[hash&mask]
-		}
-		groups[i] = base + rows.Ref(slot&numberMask)*width
-	}
-}
-
-func (t *table) findEach(todo []uint32, keys []rows.Ref, hashes []uint64, groups []rows.Ref) int {
-	l, slots, mask, width := t.layout, t.slots, uint64(len(t.slots)-1), t.layout.Width
-	cleared := t.count
-	for n, i := range todo {
-		key, salt := keys[i], saltOf(hashes[i])
-		for at := hashes[i] & mask; ; at = (at + 1) & mask {
-			if slot := slots[at]; slot != 0 {
-				group := t.base + rows.Ref(int(slot&numberMask)*width)
-				if slot&^numberMask != salt || !l.SameKey(key, group) {
-					continue
-				}
-				groups[i] = group
-				break
-			}
-			if t.full() {
-				return int(i)
-			}
-			t.count++
-			group := t.base + rows.Ref(t.count*width)
-			if t.count > cleared {
-				more := min(len(todo)-n, t.capacity-cleared, 256)
-				clear(group.Bytes(0, more*width))
-				cleared += more
-			}
-			l.CopyKey(group, key)
-			if len(l.KeyViews()) > 0 {
-				adoptStrings(group, key, l.KeyViews(), &t.arena)
-			}
-			slots[at], groups[i] = salt|uint32(t.count), group
-			break
-		}
-	}
-	return len(keys)
-}
-
-// adoptStrings points the long strings of row at copies, in arena, of those of from.
-func adoptStrings(row, from rows.Ref, offsets []int, arena *memory.Arena) {
-	for _, offset := range offsets {
-		if view := rows.At[vector.View](row, offset); view.Len() > vector.MaxInline {
-			kept := arena.Alloc(view.Len())
-			copy(kept, from.Long(offset))
-			view.Tail = uint64(rows.RefOf(kept))
-		}
-	}
 }
 
 // compact drops the strings that states have replaced, once they may be most of an overfull arena.

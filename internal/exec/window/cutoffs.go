@@ -144,7 +144,7 @@ func (c *cutoffs) add(slot, key rows.Ref, hash uint64) rows.Ref {
 		return c.find(key, hash)
 	}
 	c.count++
-	c.layout.CopyKey(slot, key)
+	c.layout.CopyKeys(slot, []rows.Ref{key}, []uint32{0})
 	for _, offset := range c.layout.KeyViews() {
 		if view := rows.At[vector.View](slot, offset); view.Len() > vector.MaxInline {
 			*view = vector.Borrow(append(c.strings.Alloc(view.Len())[:0], key.Long(offset)...))

@@ -165,7 +165,7 @@ func (f *folder) foldFrames(first, n int) bool {
 	}
 	for k, t := range f.tracks {
 		state := f.totals.at(n + k)
-		f.layout.Pack(rows.RefOf(t.carried.Resize(mem, f.layout.Size(state)+rows.Slack)), state)
+		f.layout.Pack([]rows.Ref{rows.RefOf(t.carried.Resize(mem, f.layout.Size(state)+rows.Slack))}, []rows.Ref{state})
 		t.from, t.to = t.starts[first+n-1], t.ends[first+n-1]
 	}
 	return true

@@ -89,7 +89,7 @@ func (t *tree) build(l *level, height int) {
 	}
 	l.packed.Reset(1)
 	packed := l.packed.Alloc(f.layout.Size(state) + rows.Slack)
-	f.layout.Pack(rows.RefOf(packed), state)
+	f.layout.Pack([]rows.Ref{rows.RefOf(packed)}, []rows.Ref{state})
 	vector.Values[vector.View](l.packed)[0] = vector.Borrow(packed)
 	l.column.write(l.packed)
 }
