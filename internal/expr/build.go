@@ -101,14 +101,6 @@ func convert(env function.Env, e Expr, to types.Type, pos int) (Expr, error) {
 	return cast, err
 }
 
-// Coerce converts e to a type that it implicitly converts to.
-func Coerce(env function.Env, e Expr, to types.Type, pos int) (Expr, error) {
-	if !function.CanCoerce(env, ArgOf(e), to) {
-		return nil, fault.At(pos, fault.Validation, "%s is needed here, not %s; add a CAST", to, e.Type())
-	}
-	return convert(env, e, to, pos)
-}
-
 // Unify converts es to their common type.
 func Unify(env function.Env, es []Expr, pos int) ([]Expr, error) {
 	common, err := function.Common(env, argsOf(es))

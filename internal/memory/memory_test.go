@@ -52,7 +52,8 @@ func TestPagesComeBackWhileThePoolHolds(t *testing.T) {
 	const pool, count = megabyte, 200
 	g, store := setUp(t, pool)
 	stats := &opstats.Node{}
-	mem := admit(t, g, Request{Scratch: store.NewBudget(scratch.NoLimit)}).Account("test", stats)
+	budget := store.NewBudget(scratch.NoLimit)
+	mem := admit(t, g, Request{Scratch: budget}).Account("test", stats)
 	var workers sync.WaitGroup
 	for seed := range uint64(4) {
 		workers.Go(func() {
@@ -77,7 +78,7 @@ func TestPagesComeBackWhileThePoolHolds(t *testing.T) {
 	if peak := stats.Get(opstats.PeakMemory); peak > pool || stats.Get(opstats.SpilledBytes) < 4*pool {
 		t.Errorf("peak %d, spilled %d", peak, stats.Get(opstats.SpilledBytes))
 	}
-	if store.Used() != 0 {
+	if budget.Close(); store.Used() != 0 {
 		t.Errorf("%d bytes stayed on disk after every page was read", store.Used())
 	}
 }

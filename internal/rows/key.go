@@ -14,6 +14,12 @@ func mix(hash, word uint64) uint64 {
 	return hi ^ lo
 }
 
+// mixTwo takes two words for one multiplication. Like hash, seed must look random.
+func mixTwo(hash, a, b, seed uint64) uint64 {
+	hi, lo := bits.Mul64(hash^a, bits.RotateLeft64(seed, 29)^b)
+	return hi ^ lo
+}
+
 // LastKeyWord returns the offset of the key's last 8-byte word, and a mask of the part of it that is key.
 func (l *Layout) LastKeyWord() (offset int, mask uint64) {
 	offset = max(l.KeyWidth-1, 0) &^ 7
@@ -27,7 +33,7 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 	hashes = hashes[:len(rows)]
 	seed := mix(0x2545F4914F6CDD1D, uint64(level))
 	last, mask := l.LastKeyWord()
-	// The commonest keys take one pass, with the same result.
+	// The commonest keys take one pass.
 	switch {
 	case last == 0:
 		for i, row := range rows {
@@ -36,7 +42,7 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 		return
 	case last == 8:
 		for i, row := range rows {
-			hashes[i] = mix(mix(mix(seed, *At[uint64](row, 8)&mask), *At[uint64](row, 0)), seed)
+			hashes[i] = mix(mixTwo(seed, *At[uint64](row, 0), *At[uint64](row, 8)&mask, seed), seed)
 		}
 		return
 	case last == viewWidth && l.keyViews == 1:
@@ -46,10 +52,18 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 			if n := view.Len(); n > vector.MaxInline {
 				tail = hashLong(row.longAt(0), n, seed)
 			}
-			hashes[i] = mix(mix(mix(mix(seed, *At[uint64](row, viewWidth)&mask), view.Head), tail), seed)
+			hashes[i] = mix(mixTwo(seed, view.Head, tail, seed), *At[uint64](row, viewWidth)&mask^seed)
 		}
 		return
 	}
+	for from := 0; from < len(rows); from += FetchStep {
+		l.hashWide(rows[from:min(from+FetchStep, len(rows))], seed, hashes[from:])
+	}
+}
+
+func (l *Layout) hashWide(rows []Ref, seed uint64, hashes []uint64) {
+	hashes = hashes[:len(rows)]
+	last, mask := l.LastKeyWord()
 	for i, row := range rows {
 		hashes[i] = mix(seed, *At[uint64](row, last)&mask)
 	}
@@ -60,7 +74,7 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 			if n := view.Len(); n > vector.MaxInline {
 				tail = hashLong(row.longAt(offset), n, seed)
 			}
-			hashes[i] = mix(mix(hashes[i], view.Head), tail)
+			hashes[i] = mixTwo(hashes[i], view.Head, tail, seed)
 		}
 	}
 	for offset := l.keyViews * viewWidth; offset < last; offset += 8 {
@@ -79,11 +93,14 @@ func hashLong(text Ref, n int, seed uint64) uint64 {
 	if n > shortString {
 		return xxh3.HashSeed(text.Bytes(0, n), seed)
 	}
-	// The first four bytes are in the view's head.
-	for at := 4; at < n-8; at += 8 {
-		seed = mix(seed, *At[uint64](text, at))
+	hash := seed
+	if n < 16 {
+		return mixTwo(hash, *At[uint64](text, 0), *At[uint64](text, n-8), seed)
 	}
-	return mix(seed, *At[uint64](text, n-8))
+	for at := 0; at < n-16; at += 16 {
+		hash = mixTwo(hash, *At[uint64](text, at), *At[uint64](text, at+8), seed)
+	}
+	return mixTwo(hash, *At[uint64](text, n-16), *At[uint64](text, n-8), seed)
 }
 
 // sameLong compares two strings of n bytes that are not inline.

@@ -82,6 +82,9 @@ func (l *Layout) place(t types.Type) int {
 	return offset
 }
 
+// Step returns how many rows stay in the nearest cache while passes over their columns follow each other.
+func (l *Layout) Step() int { return max(16<<10/l.Width&^63, FetchStep) }
+
 // Offset returns where a column lies in a row.
 func (l *Layout) Offset(column int) int { return l.fields[column].offset }
 

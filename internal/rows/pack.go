@@ -1,6 +1,9 @@
 package rows
 
-import "github.com/spillway-db/spillway/internal/vector"
+import (
+	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
+)
 
 // shortString is the length up to which a loop over words beats a call.
 const shortString = 64
@@ -8,24 +11,7 @@ const shortString = 64
 // Pack copies each row with its long strings to Size bytes at to, where it needs nothing else. It may
 // overwrite Slack bytes past each, so of two places that are that close, the lower must come first.
 func (l *Layout) Pack(to, from []Ref) {
-	to = to[:len(from)]
-	switch width := l.Width; {
-	case width <= 16:
-		for i, row := range from {
-			*At[[16]byte](to[i], 0) = *At[[16]byte](row, 0)
-		}
-	case width <= 32:
-		for i, row := range from {
-			at := to[i]
-			*At[vector.View](at, 0), *At[vector.View](at, 16) = *At[vector.View](row, 0), *At[vector.View](row, 16)
-		}
-	default:
-		for i, row := range from {
-			for at, offset := to[i], 0; offset < width; offset += 16 {
-				*At[vector.View](at, offset) = *At[vector.View](row, offset)
-			}
-		}
-	}
+	simd.ScatterRows(to, from, l.Width)
 	if len(l.views) > 0 {
 		l.packStrings(to, from)
 	}

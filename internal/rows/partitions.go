@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/memory"
-	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // Page sizes. A partition's pages start small and double, so that few rows cost little.
@@ -12,11 +11,6 @@ const (
 	minPage = 4 << 10
 	maxPage = 64 << 10
 )
-
-// writeStep is how many rows are placed, and their places prefetched, before they are copied.
-const writeStep = 256
-
-const cacheLine = 64
 
 // Fanout returns how many partitions a writer with that budget can fill in pages worth a write to disk.
 func Fanout(budget int64) int { return memory.FloorPow2(budget/(16<<10), 4, 256) }
@@ -93,9 +87,9 @@ func (w *Writer) NeedsHashes() bool { return len(w.cursors) > 1 }
 
 // Append copies each row, with its strings, to the partition of its hash.
 func (w *Writer) Append(rows []Ref, hashes []uint64) error {
-	var sizes [writeStep]int
-	for ; len(rows) > 0; hashes = hashes[min(len(hashes), writeStep):] {
-		step := rows[:min(len(rows), writeStep)]
+	var sizes [FetchStep]int
+	for ; len(rows) > 0; hashes = hashes[min(len(hashes), FetchStep):] {
+		step := rows[:min(len(rows), FetchStep)]
 		rows = rows[len(step):]
 		clear(sizes[:len(step)])
 		w.to.Layout.AddSizes(step, sizes[:])
@@ -107,12 +101,9 @@ func (w *Writer) Append(rows []Ref, hashes []uint64) error {
 }
 
 func (w *Writer) appendStep(rows []Ref, hashes []uint64, sizes []int) error {
-	var places [writeStep]Ref
+	var places [FetchStep]Ref
 	for done := 0; ; {
 		n := place(w.cursors, hashes[done:], sizes[done:], places[:])
-		if len(w.cursors) > 1 {
-			simd.PrefetchEach(places[:n], w.to.Layout.Width+cacheLine) // The processor cannot follow so many streams.
-		}
 		w.to.Layout.Pack(places[:n], rows[done:done+n])
 		if done += n; done == len(rows) {
 			return nil

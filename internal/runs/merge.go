@@ -14,38 +14,51 @@ const maxRetired = 256 << 10
 
 const cacheLine = 64
 
-// head is a run's first unread record, with the first 16 bytes of its key.
-// A finished run has both words at their largest, which no key has.
+// head is a run's first unread record, with 16 bytes of its key from the merger's depth on.
+// A finished run has no record, and both words at their largest.
 type head struct {
-	high, low uint64
-	record    rows.Ref
-	left      int // Records in its page, this one included.
+	prefix
+	record rows.Ref
+	left   int // Records in its page, this one included.
 }
 
 type source struct {
-	pages *memory.Pages
-	next  int
-	page  []byte
+	pages            *memory.Pages
+	first, next, end int
+	page             heldPage
 }
 
-// merger merges runs, consuming them, with a tree of losers.
+// heldPage is a page that the merger has taken, or if other ranges need it too, has pinned in its list.
+type heldPage struct {
+	bytes  []byte
+	list   *memory.Pages
+	number int
+}
+
+// merger merges a range of some runs with a tree of losers. It consumes the pages that are wholly within the range.
 type merger struct {
 	mem     *memory.Account
+	keys    keyRange
+	depth   int
 	sources []source
 	heads   []head
 	losers  []uint32 // losers[0] is the winner.
 	wanted  int64
-	retired [][]byte
+	retired []heldPage
 }
 
-func newMerger(list []*run, mem *memory.Account, limit int64) (*merger, error) {
+func newMerger(list []*run, keys keyRange, mem *memory.Account, limit int64) (*merger, error) {
 	n := len(list)
-	m := &merger{mem: mem, sources: make([]source, n), heads: make([]head, n), losers: make([]uint32, n), wanted: math.MaxInt64}
+	m := &merger{
+		mem: mem, keys: keys, depth: keys.depth(), wanted: math.MaxInt64,
+		sources: make([]source, n), heads: make([]head, n), losers: make([]uint32, n),
+	}
 	if limit > 0 {
 		m.wanted = limit
 	}
 	for i, r := range list {
-		m.sources[i].pages = r.pages
+		first, end := r.pagesOf(keys)
+		m.sources[i] = source{pages: r.pages, first: first, next: first, end: end}
 		if err := m.turnPage(uint32(i)); err != nil {
 			return nil, err
 		}
@@ -60,8 +73,7 @@ func (m *merger) play(node int) uint32 {
 		return uint32(node - len(m.heads))
 	}
 	winner, loser := m.play(2*node), m.play(2*node+1)
-	a, b := &m.heads[winner], &m.heads[loser]
-	if b.high < a.high || b.high == a.high && (b.low < a.low || b.low == a.low && m.winsTie(loser, winner)) {
+	if a, b := m.heads[winner].prefix, m.heads[loser].prefix; b.before(a) || a == b && m.winsTie(loser, winner) {
 		winner, loser = loser, winner
 	}
 	m.losers[node] = loser
@@ -70,31 +82,40 @@ func (m *merger) play(node int) uint32 {
 
 // winsTie reports whether run a goes before run b, when their words are equal.
 func (m *merger) winsTie(a, b uint32) bool {
-	order := 0
-	if x := m.heads[a].record; x != 0 {
-		order = compareFrom(x, m.heads[b].record, 16)
+	x, y := m.heads[a].record, m.heads[b].record
+	if x == 0 || y == 0 {
+		return x != 0
 	}
+	order := compareFrom(x, y, m.depth+16)
 	return order < 0 || order == 0 && a < b
-}
-
-func (h *head) load(record rows.Ref) {
-	h.record, h.high, h.low = record, keyWord(record, 0), keyWord(record, 8)
 }
 
 func (m *merger) turnPage(i uint32) (err error) {
 	s, h := &m.sources[i], &m.heads[i]
-	if s.page != nil {
-		m.retired, s.page = append(m.retired, s.page), nil
+	for *h = (head{prefix: beyond}); h.left == 0; s.next++ {
+		if s.page.bytes != nil {
+			m.retired, s.page = append(m.retired, s.page), heldPage{}
+		}
+		if s.next == s.end {
+			h.record = 0
+			return nil
+		}
+		if m.keys == everything || s.next != s.first && s.next != s.end-1 {
+			s.page.bytes, h.left, err = s.pages.Take(s.next, m.mem)
+			h.record = rows.RefOf(s.page.bytes)
+		} else if s.page.bytes, h.left, err = s.pages.Pin(s.next); err == nil {
+			s.page.list, s.page.number = s.pages, s.next
+			if h.record, h.left = m.keys.trim(rows.RefOf(s.page.bytes), h.left); h.left == 0 {
+				s.pages.Unpin(s.next, false)
+				s.page = heldPage{}
+			}
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if s.next == s.pages.Len() {
-		*h = head{high: math.MaxUint64, low: math.MaxUint64}
-		return nil
-	}
-	if s.page, h.left, err = s.pages.Take(s.next, m.mem); err == nil {
-		s.next++
-		h.load(rows.RefOf(s.page))
-	}
-	return err
+	h.prefix = prefixOf(h.record, m.depth)
+	return nil
 }
 
 // next fills a prefix of records, which stay good until the call after.
@@ -102,16 +123,19 @@ func (m *merger) next(records []rows.Ref) ([]rows.Ref, error) {
 	m.freeRetired()
 	heads, losers, winner := m.heads, m.losers, m.losers[0]
 	records = records[:min(int64(len(records)), m.wanted)]
-	count := 0
+	count, depth := 0, m.depth
 	for retired := 0; count < len(records) && retired < maxRetired && heads[winner].record != 0; count++ {
 		h := &heads[winner]
+		if len(heads) == 1 {
+			count += h.passAllButOne(records[count:])
+		}
 		records[count] = h.record
 		if h.left--; h.left > 0 {
-			h.load(h.record + rows.Ref(sizeOf(h.record)))
-			simd.Prefetch(uintptr(h.record) + 2*cacheLine) // The processor cannot follow so many streams.
-			simd.Prefetch(uintptr(h.record) + 3*cacheLine)
+			h.record += rows.Ref(sizeOf(h.record))
+			h.high, h.low = keyWord(h.record, depth), keyWord(h.record, depth+8)
+			simd.Prefetch(uintptr(h.record) + 3*cacheLine) // The processor cannot follow so many streams.
 		} else {
-			retired += cap(m.sources[winner].page)
+			retired += cap(m.sources[winner].page.bytes)
 			if err := m.turnPage(winner); err != nil {
 				return nil, err
 			}
@@ -136,18 +160,37 @@ func (m *merger) next(records []rows.Ref) ([]rows.Ref, error) {
 	return records[:count], nil
 }
 
+// passAllButOne moves the records of a lone run's page to records, but for the last of either, and returns how many.
+func (h *head) passAllButOne(records []rows.Ref) int {
+	n, record := min(len(records), h.left)-1, h.record
+	for i := range records[:n] {
+		records[i] = record
+		record += rows.Ref(sizeOf(record))
+	}
+	h.record, h.left = record, h.left-n
+	return n
+}
+
 func (m *merger) freeRetired() {
 	for _, page := range m.retired {
-		m.mem.Free(page)
+		if page.list != nil {
+			page.list.Unpin(page.number, false)
+		} else {
+			m.mem.Free(page.bytes)
+		}
 	}
 	m.retired = m.retired[:0]
 }
 
 func (m *merger) close() {
+	for _, s := range m.sources {
+		m.retired = append(m.retired, s.page)
+	}
 	m.freeRetired()
 	for _, s := range m.sources {
-		m.mem.Free(s.page)
-		s.pages.Release()
+		if m.keys == everything {
+			s.pages.Release()
+		}
 	}
 	m.sources = nil
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // Reader returns a sort's rows in order.
@@ -11,8 +12,12 @@ type Reader struct {
 	sorter  *Sorter
 	decoder *decoder
 	records memory.Buffer[rows.Ref]
-	entries []entry // What is left of a sort that fitted the sorter's buffer.
-	merger  *merger // Or the merge of its runs.
+	copies  memory.Buffer[byte]
+	entries []entry     // What is left of a sort that fitted the sorter's buffer.
+	merger  interface { // Or the merge of its runs.
+		next(records []rows.Ref) ([]rows.Ref, error)
+		close()
+	}
 }
 
 func (s *Sorter) ownReader() *Reader {
@@ -39,10 +44,15 @@ func (s *Sorter) Read(check func() error) (*Reader, error) {
 	s.Free()
 	list := s.runs.list
 	s.runs.list = nil
-	if list, err = s.reduce(list, check); err == nil {
-		r.merger, err = newMerger(list, s.mem, s.runs.Limit)
+	if list, err = s.reduce(list, check); err != nil {
+		return nil, err
 	}
-	return r, err
+	m, err := newMerger(list, everything, s.mem, s.runs.Limit)
+	if err != nil {
+		return nil, err
+	}
+	r.merger = m
+	return r, nil
 }
 
 // reduce merges neighbouring runs, which keeps the sort stable, until the
@@ -62,7 +72,7 @@ func (s *Sorter) reduce(list []*run, check func() error) ([]*run, error) {
 			size += list[count].largest
 			count++
 		}
-		merged, err := s.mergeToRun(list[:count], check)
+		merged, err := s.mergeToRun(list[:count], everything, check)
 		if err != nil {
 			return nil, err
 		}
@@ -72,25 +82,26 @@ func (s *Sorter) reduce(list []*run, check func() error) ([]*run, error) {
 	return append(done, list...), nil
 }
 
-func (s *Sorter) mergeToRun(list []*run, check func() error) (*run, error) {
-	m, err := newMerger(list, s.mem, s.runs.Limit)
+func (s *Sorter) mergeToRun(list []*run, keys keyRange, check func() error) (*run, error) {
+	m, err := newMerger(list, keys, s.mem, s.runs.Limit)
 	if err != nil {
 		return nil, err
 	}
 	defer m.close()
 	w := s.newRunWriter()
+	w.fenced = w.fenced && keys == everything
+	var buffer memory.Buffer[rows.Ref]
+	defer buffer.Free(s.mem)
 	for {
-		records, err := m.next(s.reader.records.Resize(s.mem, vector.MaxRows))
+		records, err := m.next(buffer.Resize(s.mem, vector.MaxRows))
 		if err != nil {
 			return nil, err
 		}
 		if len(records) == 0 {
 			return w.run, w.seal()
 		}
-		for _, record := range records {
-			if err := w.add(record); err != nil {
-				return nil, err
-			}
+		if err := w.add(records); err != nil {
+			return nil, err
 		}
 		if err := check(); err != nil {
 			return nil, err
@@ -107,19 +118,29 @@ func (r *Reader) Next(maxRows int) (*vector.Batch, error) {
 			return nil, err
 		}
 	} else {
-		count := 0
-		for size := 0; count < min(maxRows, len(r.entries)) && size < vector.MaxBytes; count++ {
-			prefetchAhead(r.entries, count)
-			records[count] = r.entries[count].record
-			size += sizeOf(records[count])
-		}
-		records, r.entries = records[:count], r.entries[count:]
+		records = r.bringTogether(recordsOf(records, r.entries))
+		r.entries = r.entries[len(records):]
 	}
 	if len(records) == 0 {
 		r.Close()
 		return nil, nil
 	}
 	return r.decoder.decode(records), nil
+}
+
+// bringTogether returns some first records, which decoding then finds in the cache.
+func (r *Reader) bringTogether(records []rows.Ref) []rows.Ref {
+	const cachedBytes, batchBytes = 512 << 10, 128 << 10
+	if r.sorter.arena.Size() > cachedBytes {
+		record := rows.RefOf(r.copies.Resize(r.sorter.mem, batchBytes))
+		count, _ := simd.GatherRecords(record, batchBytes-rows.Slack, records)
+		for i := range records[:count] {
+			records[i] = record
+			record += rows.Ref(sizeOf(record))
+		}
+		return records[:min(max(count, 1), len(records))]
+	}
+	return records
 }
 
 // Close drops the rows that are left.

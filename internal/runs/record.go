@@ -3,7 +3,8 @@
 // A row becomes a record whose key sorts bytewise. A Sorter collects records,
 // sorts them by radix, and when its budget is spent writes them out as a run of
 // unpinned pages. Reading merges the runs, in several passes if there are more
-// than the budget can hold a page of. The sort is stable for any one Sorter.
+// than the budget can hold a page of. Several workers can share the last pass, by
+// ranges of keys. The sort is stable for any one Sorter.
 package runs
 
 import (

@@ -1,13 +1,14 @@
 package runs
 
 import (
+	"slices"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
-	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // maxBuffer is where a longer run stops paying: past it, sorting misses the cache more than merging does.
@@ -20,6 +21,13 @@ type Runs struct {
 
 	mu   sync.Mutex
 	list []*run
+	team team
+
+	fences   atomic.Int64
+	unfenced atomic.Bool // Some run lacks its fences.
+
+	// Fenced keeps what Mergers needs to share the merge.
+	Fenced bool
 
 	// Spill sends each page to disk as soon as it is finished.
 	Spill bool
@@ -145,9 +153,9 @@ func (s *Sorter) Flush() error {
 	}
 	s.sort()
 	w := s.newRunWriter()
-	for i, e := range s.entries {
-		prefetchAhead(s.entries, i)
-		if err := w.add(e.record); err != nil {
+	var records [1024]rows.Ref
+	for entries := range slices.Chunk(s.entries, len(records)) {
+		if err := w.add(recordsOf(records[:], entries)); err != nil {
 			return err
 		}
 	}
@@ -157,13 +165,13 @@ func (s *Sorter) Flush() error {
 	return w.seal()
 }
 
-// prefetchAhead fetches a record that a walk over sorted entries will soon come to.
-func prefetchAhead(entries []entry, i int) {
-	const distance = 16
-	if i += distance; i < len(entries) {
-		simd.Prefetch(uintptr(entries[i].record))
-		simd.Prefetch(uintptr(entries[i].record) + cacheLine)
+// recordsOf lists the records of as many first entries as there is room for.
+func recordsOf(records []rows.Ref, entries []entry) []rows.Ref {
+	records = records[:min(len(records), len(entries))]
+	for i := range records {
+		records[i] = entries[i].record
 	}
+	return records
 }
 
 // Free gives back the buffers of a sorter that has no rows. It stays usable.
@@ -176,51 +184,4 @@ func (s *Sorter) Free() {
 func (s *Sorter) clear() {
 	s.setLen(0)
 	s.arena.Reset()
-}
-
-// run is sorted records, end to end in unpinned pages.
-type run struct {
-	pages   *memory.Pages
-	largest int // The size of its largest page.
-}
-
-type runWriter struct {
-	*run
-	sorter   *Sorter
-	page     []byte
-	records  int
-	pageSize int
-}
-
-func (s *Sorter) newRunWriter() *runWriter {
-	// Pages are small enough that a merge in the same budget can read some hundreds of runs.
-	return &runWriter{run: &run{pages: s.runs.mem.NewPages()}, sorter: s, pageSize: memory.FloorPow2(s.budget/192, 4<<10, 128<<10)}
-}
-
-func (w *runWriter) add(record rows.Ref) error {
-	size := sizeOf(record)
-	if size+rows.Slack > cap(w.page)-len(w.page) {
-		err := w.seal()
-		if err != nil {
-			return err
-		}
-		if w.page, err = w.sorter.mem.NewPage(max(w.pageSize, size+rows.Slack+memory.PageOverhead)); err != nil {
-			return err
-		}
-		w.largest = max(w.largest, cap(w.page))
-	}
-	w.page = append(w.page, record.Bytes(0, size)...)
-	w.records++
-	return nil
-}
-
-func (w *runWriter) seal() error {
-	page, records := w.page, w.records
-	if w.page, w.records = nil, 0; page == nil {
-		return nil
-	}
-	if err := w.pages.Append(w.sorter.mem, page[:len(page)+rows.Slack], records); err != nil || !w.sorter.runs.Spill {
-		return err
-	}
-	return w.pages.SpillPage(w.pages.Len() - 1)
 }

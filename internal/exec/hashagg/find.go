@@ -6,7 +6,6 @@ import (
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
-	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // find writes each key's group to groups, adding those that are new. It stops
@@ -15,7 +14,7 @@ func (t *table) find(keys []rows.Ref, hashes []uint64, groups []rows.Ref) int {
 	t.reserve(len(keys))
 	t.index(len(keys))
 	before, todo := t.count, t.misses.Resize(t.mem, len(keys))
-	far := len(t.slots) > cachedSlots
+	far := t.far()
 	if far {
 		t.prefetchSlots(hashes, groups)
 	}
@@ -26,7 +25,7 @@ func (t *table) find(keys []rows.Ref, hashes []uint64, groups []rows.Ref) int {
 	} else {
 		// Short loops without dependent loads let the cache misses of many rows overlap.
 		if t.guess(hashes, groups); far {
-			simd.PrefetchEach(groups[:len(keys)], 0)
+			rows.Fetch(groups[:len(keys)], t.layout.Width)
 		}
 		todo = t.layout.AppendDifferent(todo[:0], keys, groups)
 	}
@@ -44,7 +43,7 @@ func (t *table) prefetchSlots(hashes []uint64, scratch []rows.Ref) {
 	for i, hash := range hashes {
 		scratch[i] = first + rows.Ref(4*(hash&mask))
 	}
-	simd.PrefetchEach(scratch, 0)
+	rows.Fetch(scratch, 1)
 }
 
 // guess writes the first group whose salt matches. Where none does, it writes
@@ -105,6 +104,14 @@ func (t *table) claim(todo []uint32, keys []rows.Ref, hashes []uint64, groups []
 	}
 	makers, finders = makers[:made], finders[:len(todo)-made]
 
+	theirKeys, theirGroups := c.keys.Resize(t.mem, len(finders)), c.groups.Resize(t.mem, len(finders))
+	for j, i := range finders {
+		theirKeys[j], theirGroups[j] = keys[i], groups[i]
+	}
+	if t.far() {
+		rows.Fetch(theirGroups, l.Width)
+	}
+
 	fresh := base + rows.Ref(first+1)*width
 	clear(fresh.Bytes(0, made*l.Width))
 	l.CopyKeys(fresh, keys, makers)
@@ -114,10 +121,6 @@ func (t *table) claim(todo []uint32, keys []rows.Ref, hashes []uint64, groups []
 		}
 	}
 
-	theirKeys, theirGroups := c.keys.Resize(t.mem, len(finders)), c.groups.Resize(t.mem, len(finders))
-	for j, i := range finders {
-		theirKeys[j], theirGroups[j] = keys[i], groups[i]
-	}
 	todo = l.AppendDifferent(todo[:0], theirKeys, theirGroups)
 	for n, j := range todo {
 		todo[n] = finders[j]

@@ -58,7 +58,8 @@ type folder struct {
 	bypass  int // Rows still to be sent on unfolded.
 	setback int // Tables in a row that did not reduce their input.
 
-	unclustered int // Batches still to be taken without a look for runs of equal keys.
+	unclustered int  // Batches still to be taken without a look for runs of equal keys.
+	scattered   bool // The last batch was looked up by hash, row by row.
 }
 
 // laneScratch is vectors for one lane's rows, made when first needed.
@@ -95,9 +96,24 @@ func (f *folder) vectors(slot **vector.Batch, lane, first int) *vector.Batch {
 // add takes a batch of a lane's keys and payload.
 func (f *folder) add(lane int, b *vector.Batch) error {
 	l, keys := f.lanes[lane], len(f.keys)
-	for from, rest := 0, b; ; {
-		if lane == stateLane || l.gathers || f.bypass > 0 {
-			return f.addRows(lane, f.stage.Load(l.layout, rest.Cols, rest.Rows))
+	for from := 0; from < b.Rows; {
+		unfolded, to := lane == stateLane || l.gathers || f.bypass > 0, b.Rows
+		switch {
+		case unfolded:
+			to = min(from+l.layout.Step(), b.Rows)
+		case f.scattered:
+			to = from + f.table.step(b.Rows-from)
+		}
+		rest := b
+		if to-from < b.Rows {
+			rest = f.vectors(&f.scratch[lane].rest, lane, 0).Slice(b, from, to)
+		}
+		if unfolded {
+			if err := f.addRows(lane, f.stage.Load(l.layout, rest.Cols, rest.Rows)); err != nil {
+				return err
+			}
+			from = to
+			continue
 		}
 		groups := f.findBatch(rest.Cols[:keys], rest.Rows)
 		if len(groups) < rest.Rows {
@@ -106,20 +122,21 @@ func (f *folder) add(lane int, b *vector.Batch) error {
 		if err := f.update(lane, groups, rest.Cols[keys:]); err != nil {
 			return err
 		}
-		if from += len(groups); from == b.Rows {
-			return f.evictIfOverfull()
+		if from += len(groups); from < to {
+			if err := f.evict(); err != nil {
+				return err
+			}
 		}
-		if err := f.evict(); err != nil {
-			return err
-		}
-		rest = f.scratch[lane].rest.Slice(b, from, b.Rows)
 	}
+	return f.evictIfOverfull()
 }
 
 // addRows takes rows of a lane's layout.
 func (f *folder) addRows(lane int, input []rows.Ref) error {
 	l, hashes := f.lanes[lane], f.hashes.Resize(f.Mem, len(input))
-	l.layout.Hash(input, f.table.level, hashes)
+	if len(f.keys) > 0 || !l.gathers { // Without keys there is one partition.
+		l.layout.Hash(input, f.table.level, hashes)
+	}
 	for {
 		if l.gathers {
 			return f.overflow.takeRows(lane, input, hashes)
@@ -128,16 +145,19 @@ func (f *folder) addRows(lane int, input []rows.Ref) error {
 			f.bypass -= len(input)
 			return f.overflow.takeRows(lane, input, hashes)
 		}
-		groups := f.groups.Resize(f.Mem, len(input))
-		done := f.table.find(input, hashes, groups)
+		step := f.table.step(len(input))
+		groups := f.groups.Resize(f.Mem, step)
+		done := f.table.find(input[:step], hashes[:step], groups)
 		if err := f.foldRows(lane, groups[:done], input[:done]); err != nil {
 			return err
 		}
 		if done == len(input) {
 			return f.evictIfOverfull()
 		}
-		if err := f.evict(); err != nil {
-			return err
+		if done < step {
+			if err := f.evict(); err != nil {
+				return err
+			}
 		}
 		input, hashes = input[done:], hashes[done:]
 	}
@@ -154,8 +174,10 @@ func (f *folder) findBatch(keys []*vector.Vector, count int) []rows.Ref {
 		return groups
 	}
 	codes := f.direct.encode(keys, count)
-	if codes == nil {
-		return groups[:f.findByHash(keys, groups)]
+	if f.scattered = false; codes == nil {
+		done := f.findByHash(keys, groups)
+		f.scattered = f.unclustered > 0
+		return groups[:done]
 	}
 
 	t.reserve(count)

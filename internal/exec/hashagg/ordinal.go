@@ -5,38 +5,41 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/types"
-	"github.com/spillway-db/spillway/internal/vector"
 )
 
 // An ordinal is a number as a uint64 that sorts as it does. NaN is the largest, and -0.0 comes just before 0.0.
 
 const signBit = 1 << 63
 
-func toOrdinals(ordinals []uint64, v *vector.Vector) {
-	switch v.Type().Storage() {
+// toOrdinals reads the number of type t that is at offset in each row.
+func toOrdinals(ordinals []uint64, input []rows.Ref, offset int, t types.Type) {
+	switch t.Storage() {
 	case types.StoreInt32:
-		integerOrdinals(ordinals, vector.Values[int32](v))
+		integerOrdinals[int32](ordinals, input, offset)
 	case types.StoreInt64:
-		integerOrdinals(ordinals, vector.Values[int64](v))
+		integerOrdinals[int64](ordinals, input, offset)
 	case types.StoreFloat32:
-		floatOrdinals(ordinals, vector.Values[float32](v))
+		floatOrdinals[float32](ordinals, input, offset)
 	default:
-		floatOrdinals(ordinals, vector.Values[float64](v))
+		floatOrdinals[float64](ordinals, input, offset)
 	}
 }
 
-func integerOrdinals[T int32 | int64](ordinals []uint64, values []T) {
-	for i, x := range values[:len(ordinals)] {
-		ordinals[i] = uint64(x) ^ signBit
+func integerOrdinals[T int32 | int64](ordinals []uint64, input []rows.Ref, offset int) {
+	for i, row := range input[:len(ordinals)] {
+		ordinals[i] = uint64(*rows.At[T](row, offset)) ^ signBit
 	}
 }
 
-func floatOrdinals[T float32 | float64](ordinals []uint64, values []T) {
-	for i, x := range values[:len(ordinals)] {
+func floatOrdinals[T float32 | float64](ordinals []uint64, input []rows.Ref, offset int) {
+	nan := math.Float64bits(math.NaN())
+	for i, row := range input[:len(ordinals)] {
+		x := *rows.At[T](row, offset)
 		word := math.Float64bits(float64(x))
 		if x != x {
-			word = math.Float64bits(math.NaN())
+			word = nan
 		}
 		ordinals[i] = word ^ (uint64(int64(word)>>63) | signBit)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/types"
-	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 const (
@@ -28,7 +28,7 @@ type picker struct {
 	*folder
 	lane    *lane
 	rankers []aggregate.Ranker // One for each use.
-	column  *vector.Vector
+	typ     types.Type
 	budget  int64
 
 	source  laneRows
@@ -40,10 +40,10 @@ type picker struct {
 	ranks   []int64
 	picked  [maxRanks]int64
 
-	countBuf           memory.Buffer[int64]
-	windowBuf          memory.Buffer[window]
-	startBuf, indexBuf memory.Buffer[uint32]
-	valueBuf, ordinals memory.Buffer[uint64]
+	countBuf                   memory.Buffer[int64]
+	windowBuf                  memory.Buffer[window]
+	startBuf, indexBuf, inside memory.Buffer[uint32]
+	valueBuf, ordinals         memory.Buffer[uint64]
 }
 
 // window is those of a group's values whose ordinals are from least to least + width.
@@ -70,7 +70,7 @@ func newPicker(f *folder, l *lane, collectors []aggregate.Collector, budget int6
 		len(l.order) != 1 || l.order[0].Descending {
 		return nil
 	}
-	p := &picker{folder: f, lane: l, column: vector.New(t, f.Mem), budget: budget}
+	p := &picker{folder: f, lane: l, typ: t, budget: budget}
 	for _, collector := range collectors {
 		ranker, ok := collector.(aggregate.Ranker)
 		if !ok {
@@ -118,6 +118,18 @@ func (p *picker) load(source laneRows) (bool, error) {
 	p.values = p.valueBuf.Resize(p.Mem, int(p.layOut()))
 	return true, p.pass(source.drain, true, func(groups []uint32, ordinals []uint64) {
 		windows, starts, values := p.windows, p.starts, p.values
+		if p.areFew() {
+			for at := range windows {
+				if w := &windows[at]; w.width != 0 {
+					sel := p.within(w, ordinals)
+					for i, row := range sel {
+						values[int(w.end)+i] = ordinals[row]
+					}
+					w.end += int64(len(sel))
+				}
+			}
+			return
+		}
 		for i, ordinal := range ordinals {
 			for at, end := starts[groups[i]], starts[groups[i]+1]; at < end; at++ {
 				if w := &windows[at]; ordinal-w.least <= w.width && w.width != 0 {
@@ -129,6 +141,13 @@ func (p *picker) load(source laneRows) (bool, error) {
 	})
 }
 
+// areFew reports whether the windows are best taken one at a time, each against a whole batch.
+func (p *picker) areFew() bool { return len(p.counts) == 1 && len(p.windows) <= 8 }
+
+func (p *picker) within(w *window, ordinals []uint64) []uint32 {
+	return simd.SelectRange64(p.inside.Resize(p.Mem, len(ordinals)), ordinals, w.least, w.width)
+}
+
 // measure gives each group one window of all its values, which is as narrow as it can be if tight.
 func (p *picker) measure(tight bool) error {
 	counts, windows := p.countBuf.Resize(p.Mem, p.table.count), p.windowBuf.Resize(p.Mem, p.table.count)
@@ -138,6 +157,14 @@ func (p *picker) measure(tight bool) error {
 		windows[group] = window{least: math.MaxUint64}
 	}
 	err := p.pass(p.source.scan, tight, func(groups []uint32, ordinals []uint64) {
+		if len(counts) == 1 {
+			least, most := windows[0].least, windows[0].width
+			for _, ordinal := range ordinals {
+				least, most = min(least, ordinal), max(most, ordinal)
+			}
+			windows[0].least, windows[0].width, counts[0] = least, most, counts[0]+int64(len(groups))
+			return
+		}
 		for _, group := range groups {
 			counts[group]++
 		}
@@ -175,6 +202,16 @@ func (p *picker) narrow(room int64) error {
 	clear(counts)
 	err := p.pass(p.source.scan, true, func(groups []uint32, ordinals []uint64) {
 		windows, starts := p.windows, p.starts
+		if p.areFew() {
+			for at := range windows {
+				w, own := &windows[at], counts[at*buckets:][:buckets]
+				least, shift := w.least, shiftOf(w)&63
+				for _, row := range p.within(w, ordinals) {
+					own[(ordinals[row]-least)>>shift]++
+				}
+			}
+			return
+		}
 		for i, ordinal := range ordinals {
 			for at, end := starts[groups[i]], starts[groups[i]+1]; at < end; at++ {
 				if w := &windows[at]; ordinal-w.least <= w.width {
@@ -224,8 +261,7 @@ func (p *picker) pass(each func(func([]rows.Ref) error) error, withValues bool, 
 		var ordinals []uint64
 		if withValues {
 			ordinals = p.ordinals.Resize(p.Mem, len(input))
-			p.lane.layout.Gather(input, len(p.keys), p.column)
-			toOrdinals(ordinals, p.column)
+			toOrdinals(ordinals, input, p.lane.layout.Offset(len(p.keys)), p.typ)
 		}
 		visit(groups, ordinals)
 		return nil
@@ -238,7 +274,7 @@ func (p *picker) feed(group int) {
 	if p.counts[group] == 0 {
 		return
 	}
-	picked, t := p.picked[:len(ranks)], p.column.Type()
+	picked, t := p.picked[:len(ranks)], p.typ
 	at, placed := p.starts[group], int64(0) // That many first values of the window are no larger than the rest.
 	for i, rank := range ranks {
 		for rank >= p.windows[at].below+p.windows[at].count {

@@ -14,8 +14,8 @@ const (
 	minGroups = 16
 	minArena  = 64 << 10
 
-	// A table with more slots than this has left the nearer caches, and is worth prefetching.
-	cachedSlots = 1 << 15
+	// A table of more bytes than this has left the nearer caches, and is worth prefetching.
+	cachedBytes = 512 << 10
 )
 
 func saltOf(hash uint64) uint32 { return uint32(hash>>32) << numberBits }
@@ -58,6 +58,16 @@ func (t *table) limit(budget int64, groups int) {
 		budget -= budget / 3
 	}
 	t.maxGroups = min(max(int(budget/int64(t.layout.Width+slotBytes)), minGroups), groups, numberMask-1)
+}
+
+func (t *table) far() bool { return t.count*t.layout.Width+4*len(t.slots) > cachedBytes }
+
+// step returns how many of n rows to find and fold at once.
+func (t *table) step(n int) int {
+	if t.far() {
+		return min(n, rows.FetchStep)
+	}
+	return n
 }
 
 // full reports whether there is no room for another group.

@@ -127,19 +127,19 @@ func (r *run) move(t *exec.Task, from *rows.Partitions, part int, to *rows.Parti
 // loader writes one side's batches to partitions.
 type loader struct {
 	*run
-	task   *exec.Task
-	layout *rows.Layout
-	writer *rows.Writer
-	stage  *rows.Stage
-	kept   *vector.Batch
-	sel    memory.Buffer[uint32]
-	hashes memory.Buffer[uint64]
+	task       *exec.Task
+	layout     *rows.Layout
+	writer     *rows.Writer
+	stage      *rows.Stage
+	kept, part *vector.Batch
+	sel        memory.Buffer[uint32]
+	hashes     memory.Buffer[uint64]
 }
 
 func (r *run) newLoader(t *exec.Task, side Side, to *rows.Partitions) *loader {
 	return &loader{
 		run: r, task: t, layout: to.Layout, writer: to.NewWriter(t.Mem, t.Budget),
-		stage: rows.NewStage(t.Mem), kept: vector.NewBatch(expr.TypesOf(side.Columns), t.Mem),
+		stage: rows.NewStage(t.Mem), kept: vector.NewBatch(expr.TypesOf(side.Columns), t.Mem), part: vector.NewBatch(expr.TypesOf(side.Columns), t.Mem),
 	}
 }
 
@@ -167,11 +167,15 @@ func (l *loader) load(b *vector.Batch, keepAll bool) (hadNulls bool, err error) 
 	if !all && !keepAll {
 		b = l.kept.Select(b, sel)
 	}
-	staged, hashes := l.stage.Load(l.layout, b.Cols, b.Rows), l.hashes.Resize(l.task.Mem, b.Rows)
-	if l.writer.NeedsHashes() {
-		l.keyLayout.Hash(staged, 0, hashes)
+	for from, step := 0, l.layout.Step(); from < b.Rows && err == nil; from += step {
+		part := l.part.Slice(b, from, min(from+step, b.Rows))
+		staged, hashes := l.stage.Load(l.layout, part.Cols, part.Rows), l.hashes.Resize(l.task.Mem, part.Rows)
+		if l.writer.NeedsHashes() {
+			l.keyLayout.Hash(staged, 0, hashes)
+		}
+		err = l.writer.Append(staged, hashes)
 	}
-	return !all, l.writer.Append(staged, hashes)
+	return !all, err
 }
 
 // builder is one worker's consumer of the build side.

@@ -9,7 +9,6 @@ import (
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
-	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // A head is the address of its chain's first row. Above that is a bit for four bits
@@ -39,6 +38,7 @@ type index struct {
 	direct bool
 	least  int64
 
+	far       bool        // It has left the nearer caches.
 	contended bool        // Workers may insert at one head at once. Those with partitions of their own cannot.
 	chained   atomic.Bool // Some chain has more than one row.
 }
@@ -68,11 +68,10 @@ func (r *run) indexBytes(count int64) int64 {
 
 func (x *index) resize(mem *memory.Account, heads int) {
 	x.heads, x.shift = x.buffer.Resize(mem, heads), uint(bits.LeadingZeros64(uint64(heads))+1)
+	x.far = heads*(8+x.layout.Width/2) > 512<<10
 	clear(x.heads)
 	x.chained.Store(false)
 }
-
-func (x *index) next(row rows.Ref) rows.Ref { return *rows.At[rows.Ref](row, x.layout.StateOffset) }
 
 // inserter is one worker's buffers for adding rows to indexes.
 type inserter struct {
@@ -91,7 +90,10 @@ func newInserter(t *exec.Task) *inserter {
 func (in *inserter) insertPage(x *index, pg page) error {
 	return x.layout.EachRows(pg.rows, pg.count, in.refs, func(input []rows.Ref) error {
 		input = x.locate(input, in.heads, in.tags)
-		x.link(input, in.heads[:len(input)], in.tags[:len(input)])
+		for from := 0; from < len(input); from += rows.FetchStep {
+			to := min(from+rows.FetchStep, len(input))
+			x.link(input[from:to], in.heads[from:to], in.tags[from:to])
+		}
 		return in.task.Check()
 	})
 }
@@ -122,7 +124,7 @@ func (x *index) locate(input, heads []rows.Ref, tags []uint64) []rows.Ref {
 
 // link puts each row at the front of its chain.
 func (x *index) link(input, heads []rows.Ref, tags []uint64) {
-	simd.PrefetchEach(heads, 0)
+	rows.Fetch(heads, 1)
 	var chained uint64
 	for i, row := range input {
 		head := rows.At[uint64](heads[i], 0)

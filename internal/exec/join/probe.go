@@ -17,6 +17,9 @@ const (
 	unknown // A Mark join's test was NULL for some build row.
 )
 
+// minDeepSteps is the fewest steps along one chain that repay a loop whose cache misses wait for each other.
+const minDeepSteps = 16
+
 // prober matches one worker's probe batches against an index.
 type prober struct {
 	*run
@@ -139,35 +142,61 @@ func (p *prober) keepActive(n int, keep func(row uint32) bool) (kept int) {
 // walk takes the next build rows of the n active chains, as many as there is room
 // for, and adds the pairs whose keys are equal. It returns how many chains go on.
 func (p *prober) walk(n int) (left int) {
-	start, limit := len(p.probes), p.task.BatchRows
-	probes, builds, active, chains := p.probes[:limit], p.builds[:limit], p.active[:n], p.chains[:n]
-	taken := min(n, limit-start)
-	end := start + taken
-	copy(probes[start:], active[:taken])
-	copy(builds[start:], chains[:taken])
-	if p.index.chained.Load() {
-		// One step along each chain in a plain loop, so that the cache misses overlap.
-		for i, row := range chains[:taken] {
-			chains[i] = p.index.next(row)
-		}
-		// When few chains are left, each goes further, so that batches stay full.
-		more := (limit - end) / taken
-		for i, chain := range chains[:taken] {
-			for steps := 0; steps < more && chain != 0; steps++ {
-				probes[end], builds[end], chain = active[i], chain, p.index.next(chain)
-				end++
-			}
-			active[left], chains[left] = active[i], chain
-			left += int(-uint64(chain) >> 63)
-		}
+	active, chains := p.active[:n], p.chains[:n]
+	room := p.task.BatchRows - len(p.probes)
+	taken, step, more := min(n, room), n, 0
+	if room/taken > minDeepSteps { // When few chains are left, each goes further, so that batches stay full.
+		more = room/taken - 1
+	}
+	if p.index.far && !p.index.direct {
+		step = rows.FetchStep
+	}
+	for from := 0; from < taken; from += step {
+		left = p.advance(from, min(from+step, taken), more, left)
 	}
 	copy(active[left:], active[taken:])
-	left += copy(chains[left:], chains[taken:])
+	return left + copy(chains[left:], chains[taken:])
+}
+
+// advance walks some of the active chains for 1 + more steps. It moves those that go on to place left, and returns the place after.
+func (p *prober) advance(from, to, more, left int) int {
+	start, limit := len(p.probes), p.task.BatchRows
+	probes, builds, active, chains := p.probes[:limit], p.builds[:limit], p.active[from:to], p.chains[from:to]
+	end := start + copy(probes[start:], active)
+	copy(builds[start:], chains)
+	if p.index.far && !p.index.direct {
+		rows.Fetch(chains, p.buildLayout.Width)
+	}
+	if p.index.chained.Load() {
+		// One step along each chain in a plain loop, so that the cache misses overlap.
+		link := p.buildLayout.StateOffset
+		for i, row := range chains {
+			chains[i] = *rows.At[rows.Ref](row, link)
+		}
+		for i := 0; i < len(chains) && more > 0; i++ {
+			chain := chains[i]
+			for steps := 0; steps < more && chain != 0; steps++ {
+				probes[end], builds[end], chain = active[i], chain, *rows.At[rows.Ref](chain, link)
+				end++
+			}
+			chains[i] = chain
+		}
+		left += keepChains(p.active[left:], p.chains[left:], active, chains)
+	}
 	if !p.index.direct && len(p.Keys) > 0 {
 		end = start + p.dropDifferent(probes[start:end], builds[start:end])
 	}
 	p.probes, p.builds = probes[:end], builds[:end]
 	return left
+}
+
+// keepChains copies the chains that have not ended, with their rows, and returns how many.
+func keepChains(toActive []uint32, toChains []rows.Ref, active []uint32, chains []rows.Ref) (n int) {
+	for i, chain := range chains {
+		toActive[n], toChains[n] = active[i], chain
+		n += int(-uint64(chain) >> 63)
+	}
+	return n
 }
 
 func (p *prober) dropDifferent(probes []uint32, builds []rows.Ref) (kept int) {

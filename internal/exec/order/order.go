@@ -13,7 +13,7 @@ import (
 	"github.com/spillway-db/spillway/internal/vector"
 )
 
-// Sort is the operator. Workers sort runs side by side, and one merges them.
+// Sort is the operator. Workers sort runs side by side and merge them, and one outputs the rows.
 type Sort struct {
 	Input exec.Node
 	Spec  runs.Spec
@@ -35,6 +35,7 @@ func (s *Sort) Run(q *exec.Query, out *exec.Pipe) error {
 		spec.Output = append(slices.Clone(spec.Output), spec.Keys[0].Column)
 	}
 	all := runs.New(spec, mem)
+	all.Fenced = q.MaxWorkers() > 1
 	err := q.Feed(s.Input, exec.Step{Stats: s.Stats, Elastic: true, Open: func(t *exec.Task, _ exec.Consumer) (exec.Consumer, error) {
 		w := &worker{Sort: s, sorter: all.NewSorter(t.Mem, t.Budget)}
 		if s.Cutoff != nil {
@@ -45,18 +46,21 @@ func (s *Sort) Run(q *exec.Query, out *exec.Pipe) error {
 	if err != nil {
 		return err
 	}
-	return q.Drive(exec.Source{Stats: s.Stats, Workers: 1, Elastic: true, Ordered: true, Produce: func(t *exec.Task, out exec.Consumer) error {
-		reader, err := all.NewSorter(t.Mem, t.Budget).Read(t.Check)
-		var trimmed vector.Batch
-		for err == nil {
-			var b *vector.Batch
-			if b, err = reader.Next(t.BatchRows); b == nil {
-				break
+	workers := all.Mergers(q.Share() / 4)
+	return q.Drive(exec.Source{Stats: s.Stats, Workers: workers, Elastic: true, Ordered: true, Produce: func(t *exec.Task, out exec.Consumer) error {
+		return all.NewSorter(t.Mem, t.Budget).ReadTogether(t, func(reader *runs.Reader) error {
+			var trimmed vector.Batch
+			for {
+				b, err := reader.Next(t.BatchRows)
+				if b == nil {
+					return err
+				}
+				trimmed = vector.Batch{Cols: b.Cols[:len(s.Spec.Output)], Rows: b.Rows}
+				if err := out.Push(&trimmed); err != nil {
+					return err
+				}
 			}
-			trimmed = vector.Batch{Cols: b.Cols[:len(s.Spec.Output)], Rows: b.Rows}
-			err = out.Push(&trimmed)
-		}
-		return err
+		})
 	}}, out)
 }
 

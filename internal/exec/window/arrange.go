@@ -25,11 +25,11 @@ type sink struct {
 
 func (s sink) Finish() error { return s.finish() }
 
-// drive outputs the results for the sorted rows that open returns to each worker.
-func (r *run) drive(workers int, open func(t *exec.Task) batches, out *exec.Pipe) error {
+// drive runs workers, which output the results for the sorted rows that they give to compute.
+func (r *run) drive(workers int, work func(t *exec.Task, compute func(batches) error) error, out *exec.Pipe) error {
 	return r.query.Drive(exec.Source{Stats: r.Stats, Workers: workers, Elastic: true, Produce: func(t *exec.Task, out exec.Consumer) (err error) {
 		defer catch(&err)
-		return r.newStream(t, open(t)).output(out)
+		return work(t, func(sorted batches) error { return r.newStream(t, sorted).output(out) })
 	}}, out)
 }
 
@@ -44,9 +44,9 @@ func (r *run) spooled(out *exec.Pipe) error {
 		return err
 	}
 	all.Close(nil)
-	return r.drive(1, func(t *exec.Task) batches {
+	return r.drive(1, func(t *exec.Task, compute func(batches) error) error {
 		reader := all.Drain(t.Mem)
-		return func() *vector.Batch { return must(reader.Next(t.Ctx)) }
+		return compute(func() *vector.Batch { return must(reader.Next(t.Ctx)) })
 	}, out)
 }
 
@@ -61,6 +61,7 @@ func (r *run) sorted(out *exec.Pipe) error {
 		spec.Limit = r.TopN
 	}
 	all := runs.New(spec, r.mem)
+	all.Fenced = r.query.MaxWorkers() > 1
 	err := r.feed(exec.AnyOrder, func(t *exec.Task) exec.Consumer {
 		sorter := all.NewSorter(t.Mem, t.Budget/4*3)
 		return sink{sorter.Add, sorter.Flush}
@@ -68,9 +69,10 @@ func (r *run) sorted(out *exec.Pipe) error {
 	if err != nil {
 		return err
 	}
-	return r.drive(1, func(t *exec.Task) batches {
-		reader := must(all.NewSorter(t.Mem, t.Budget/2).Read(t.Check))
-		return func() *vector.Batch { return must(reader.Next(t.BatchRows)) }
+	return r.drive(all.Mergers(r.query.Share()/8), func(t *exec.Task, compute func(batches) error) error {
+		return all.NewSorter(t.Mem, t.Budget/2).ReadTogether(t, func(reader *runs.Reader) error {
+			return compute(func() *vector.Batch { return must(reader.Next(t.BatchRows)) })
+		})
 	}, out)
 }
 
@@ -97,7 +99,9 @@ func (r *run) partitioned(out *exec.Pipe) error {
 		return err
 	}
 	count, _ := h.parts.Total()
-	return r.drive(int(min(int64(h.parts.Len()), count/int64(r.query.BatchRows)+1)), h.openReader, out)
+	return r.drive(int(min(int64(h.parts.Len()), count/int64(r.query.BatchRows)+1)), func(t *exec.Task, compute func(batches) error) error {
+		return compute(h.openReader(t))
+	}, out)
 }
 
 func (h *hashed) openWriter(t *exec.Task) exec.Consumer {

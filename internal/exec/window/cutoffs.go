@@ -2,6 +2,7 @@ package window
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/spillway-db/spillway/internal/exec"
@@ -10,6 +11,7 @@ import (
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/runs"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // cutoffs is one worker's table of the N best first sort keys that it has seen
@@ -37,7 +39,9 @@ type cutoffs struct {
 	out            *vector.Batch
 	hashes, scores memory.Buffer[uint64]
 	sel            memory.Buffer[uint32]
-	touched        uint64
+	slots          [rows.FetchStep]rows.Ref
+	flags          [rows.FetchStep]uint8
+	picked         [rows.FetchStep]uint32
 }
 
 // newCutoffs returns nil unless there is a top N that is small enough.
@@ -91,25 +95,52 @@ func (c *cutoffs) sift(b *vector.Batch) *vector.Batch {
 	if clear(scores); len(c.Order) > 0 {
 		runs.Score(scores, b.Cols[c.Order[0].Column].Flat(), c.Order[0])
 	}
-	// These loads wait for memory side by side, which those of the next loop cannot.
-	var touched uint64
-	for _, hash := range hashes {
-		touched += *rows.At[uint64](c.slot(int(hash>>1)), c.hashAt+8)
-	}
-	c.touched = touched
-	for i, key := range keys {
-		if slot := c.find(key, hashes[i]|1); slot != 0 {
-			heap := unsafe.Slice(rows.At[uint64](slot, c.hashAt+8), c.TopN)
-			if scores[i] < heap[0] {
-				replaceWorst(heap, scores[i])
-			} else if scores[i] > heap[0] || c.dropsTies {
-				continue
+	for from := 0; from < b.Rows; from += rows.FetchStep {
+		to := min(from+rows.FetchStep, b.Rows)
+		for _, i := range c.contenders(keys[from:to], hashes[from:to], scores[from:to]) {
+			if i += uint32(from); c.admit(keys[i], hashes[i], scores[i]) {
+				sel = append(sel, i)
 			}
 		}
-		sel = append(sel, uint32(i))
 	}
 	c.seen, c.kept = c.seen+int64(b.Rows), c.kept+int64(len(sel))
 	return c.out.Select(b, sel)
+}
+
+// contenders returns the rows that are not plainly worse than all N of their partition. Most are, and this decides that without a branch.
+func (c *cutoffs) contenders(keys []rows.Ref, hashes, scores []uint64) []uint32 {
+	slots, flags := c.slots[:len(keys)], c.flags[:len(keys)]
+	base, mask, width, hashAt := rows.RefOf(c.table), uint64(c.mask), rows.Ref(c.width), c.hashAt
+	for i, hash := range hashes[:len(slots)] {
+		slots[i] = base + rows.Ref(hash>>1&mask)*width
+	}
+	rows.Fetch(slots, hashAt+16)
+	for i, hash := range hashes[:len(slots)] {
+		differ := *rows.At[uint64](slots[i], hashAt) ^ (hash | 1)
+		slots[i] = base + rows.Ref((hash>>1+(differ|-differ)>>63)&mask)*width
+	}
+	for i, slot := range slots {
+		_, worse := bits.Sub64(*rows.At[uint64](slot, hashAt+8), scores[i], 0)
+		flags[i] = uint8(worse^1) | uint8(^*rows.At[uint64](slot, hashAt)&1)
+	}
+	for _, i := range c.layout.AppendDifferent(c.picked[:0], keys, slots) {
+		flags[i] = 1
+	}
+	return simd.SelectOnes(c.picked[:], flags)
+}
+
+// admit reports whether a row may be among the top N, and remembers its score.
+func (c *cutoffs) admit(key rows.Ref, hash, score uint64) bool {
+	slot := c.find(key, hash|1)
+	if slot == 0 {
+		return true
+	}
+	heap := unsafe.Slice(rows.At[uint64](slot, c.hashAt+8), c.TopN)
+	if score < heap[0] {
+		replaceWorst(heap, score)
+		return true
+	}
+	return score == heap[0] && !c.dropsTies
 }
 
 // hasRoom reports whether one more partition can be added.

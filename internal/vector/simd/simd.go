@@ -1,7 +1,7 @@
 // Package simd holds the loops that are worth writing in assembly.
 //
 // Each has a portable form with the same results, which also finishes the
-// values that do not fill a register. None reads or writes outside its slices.
+// values that do not fill a register. None reads or writes outside its slices, unless it says so.
 package simd
 
 import (

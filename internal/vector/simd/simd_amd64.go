@@ -95,18 +95,14 @@ func indexEnds(text, part []byte) (at int, ok bool) {
 	return indexEndsSSE2(&text[0], starts, len(part)-1, part[0], part[len(part)-1]), true
 }
 
-// PrefetchEach is Prefetch for the given offset from each address.
-func PrefetchEach[T ~uintptr](addresses []T, offset int) {
-	if len(addresses) > 0 {
-		prefetchEach(unsafe.Pointer(&addresses[0]), len(addresses), offset)
-	}
-}
+//go:noescape
+func scatterRows(to, from []uintptr, size int)
+
+//go:noescape
+func gatherRecords(to uintptr, room int, records []uintptr) (count, size int)
 
 // Prefetch starts to bring an address, which need not be valid, into the cache.
 func Prefetch(address uintptr)
-
-//go:noescape
-func prefetchEach(addresses unsafe.Pointer, count, offset int)
 
 //go:noescape
 func selectRange32AVX2(dst, values *uint32, count int, lo, width uint32) int

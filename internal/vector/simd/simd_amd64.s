@@ -134,20 +134,6 @@ TEXT ·Prefetch(SB), NOSPLIT, $0-8
 	PREFETCHT0 (AX)
 	RET
 
-// func prefetchEach(addresses unsafe.Pointer, count, offset int)
-TEXT ·prefetchEach(SB), NOSPLIT, $0-24
-	MOVQ addresses+0(FP), SI
-	MOVQ count+8(FP), CX
-	MOVQ offset+16(FP), DX
-
-loop:
-	MOVQ       (SI), AX
-	PREFETCHT0 (AX)(DX*1)
-	ADDQ       $8, SI
-	DECQ       CX
-	JNE        loop
-	RET
-
 // START_BITS keeps the words in R9, the last bit's number in each lane of Y1, and 31 in each of Y6.
 #define START_BITS \
 	VMOVD        AX, X1     \

@@ -13,8 +13,11 @@ func indexEnds(_, _ []byte) (at int, ok bool)                         { return 0
 func selectBits[T int32 | int64]([]uint32, []T, T, []uint64) (done, n int) { return 0, 0 }
 func widen(_, _ unsafe.Pointer, _ int, _, _ uintptr, _ int64) (done int)   { return 0 }
 
-// PrefetchEach is Prefetch for the given offset from each address.
-func PrefetchEach[T ~uintptr]([]T, int) {}
+func scatterRows(to, from []uintptr, size int) { scatterRowsPortable(to, from, size) }
+
+func gatherRecords(to uintptr, room int, records []uintptr) (count, size int) {
+	return gatherRecordsPortable(to, room, records)
+}
 
 // Prefetch would start to bring an address into the cache.
 func Prefetch(uintptr) {}
