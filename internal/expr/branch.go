@@ -133,8 +133,15 @@ func (s *caseStep) run(p *Program) (*vector.Vector, error) {
 	return s.out, nil
 }
 
+var firstRows = func() (rows [vector.MaxRows]uint32) {
+	for i := range rows {
+		rows[i] = uint32(i)
+	}
+	return rows
+}()
+
 func everyRow(sel []uint32) []uint32 {
-	for i := range sel {
+	for i := copy(sel, firstRows[:]); i < len(sel); i++ {
 		sel[i] = uint32(i)
 	}
 	return sel

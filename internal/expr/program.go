@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
@@ -257,10 +258,24 @@ func isEager(e Expr, i int, operand Expr) bool {
 	return true
 }
 
+// madeBig returns the integer or DECIMAL that e casts to BIG_DECIMAL, or nil.
+func madeBig(e Expr) Expr {
+	if cast, ok := e.(*Cast); ok && e.Type().Kind == types.KindBigDecimal {
+		if from := cast.Arg.Type(); from.IsInteger() || from.Kind == types.KindDecimal {
+			return cast.Arg
+		}
+	}
+	return nil
+}
+
 // asCompared returns an operand of e in the form that e's kernel reads.
 func asCompared(e, operand Expr) Expr {
-	switch e.(type) {
+	switch e := e.(type) {
 	case *Compare:
+		if left, right := madeBig(e.Left), madeBig(e.Right); left != nil && right != nil {
+			scale, own := max(left.Type().Scale, right.Type().Scale), madeBig(operand)
+			return &Call{Fn: function.BindScaledKey(own.Type(), scale), Args: []Expr{own}, Pos: fault.NoPos}
+		}
 		return KeyOf(operand)
 	case *In:
 		if setHoldsKeys(operand.Type()) {

@@ -49,6 +49,9 @@ type ScanSpec struct {
 	// late as possible, because filters tighten while the scan runs. It is safe
 	// for concurrent use.
 	Skip func(bounds func(column int) Bounds) bool
+
+	// Skipped, which goes with Skip, is told of each further block that one answer of it has ruled out.
+	Skipped func()
 }
 
 // Scan is one pass over a table. It is safe for concurrent use.

@@ -120,3 +120,25 @@ func BindKey(t types.Type) *Bound {
 			return types.AppendKey(dst, t, args[0].Raw(i)), nil
 		})}
 }
+
+// BindScaledKey returns the function from integers or decimals to 128 bits at a scale that is not less than theirs.
+// One that is too large stops at the limit, so it still compares rightly with any DECIMAL of that scale.
+func BindScaledKey(t types.Type, scale int) *Bound {
+	factor, limit := types.Pow10[scale-t.Scale], types.Int128{Lo: math.MaxUint64, Hi: math.MaxInt64}
+	kernel := func(out *vector.Vector, args []*vector.Vector) error {
+		keys, data, width := vector.Values[types.Int128](out), args[0].Data(), t.Width()
+		for i := range keys {
+			x := loadExact(data[i*width:][:width])
+			switch key, fits := x.Mul(factor); {
+			case fits:
+				keys[i] = key
+			case x.Hi < 0:
+				keys[i] = limit.Neg()
+			default:
+				keys[i] = limit
+			}
+		}
+		return nil
+	}
+	return &Bound{Name: "scaled_key", Args: []types.Type{t}, Result: types.Decimal(types.MaxPrecision, scale), Nulls: StrictTotal, New: func() Kernel { return kernel }}
+}

@@ -51,7 +51,7 @@ func newAccount(grant *Grant, o *owner, siblings *map[*Account]struct{}) *Accoun
 
 func (a *Account) lock() func() {
 	a.grant.gov.mu.Lock()
-	return a.grant.gov.mu.Unlock
+	return a.grant.gov.unlock
 }
 
 // Child opens an account of the same operator that can be closed sooner.

@@ -48,6 +48,7 @@ type Governor struct {
 	cfg Config
 
 	mu       sync.Mutex // Guards all grants, accounts and pages too.
+	unlock   func()     // Of mu, made once, as a method value would be allocated each time.
 	changed  sync.Cond  // A page's transfer ended.
 	blocks   allocator
 	used     int64          // Bytes lent or cached, pinned or not.
@@ -65,7 +66,7 @@ type Governor struct {
 // NewGovernor returns a governor of cfg.Pool bytes.
 func NewGovernor(cfg Config) *Governor {
 	g := &Governor{cfg: cfg, lines: map[bool][]*Grant{}, cache: cache{entries: map[CacheKey]*Cached{}}}
-	g.changed.L, g.admitted.L = &g.mu, &g.mu
+	g.changed.L, g.admitted.L, g.unlock = &g.mu, &g.mu, g.mu.Unlock
 	g.blocks.init(cfg.Pool)
 	return g
 }

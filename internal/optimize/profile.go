@@ -119,6 +119,11 @@ func (p *profile) of(e expr.Expr) columnProfile {
 	if e.Type().Kind == types.KindBoolean {
 		c.domain, c.guessed = 2, false
 	}
+	if call, ok := e.(*expr.Call); ok && call.Fn.Name == "%" && e.Type().IsInteger() {
+		if divisor, ok := call.Args[1].(*expr.Const); ok && !divisor.Value.Null {
+			c.domain = min(c.domain, max(math.Abs(float64(divisor.Value.Int64())), 1))
+		}
+	}
 	return c
 }
 

@@ -45,7 +45,12 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 			hashes[i] = mix(mixTwo(seed, *At[uint64](row, 0), *At[uint64](row, 8)&mask, seed), seed)
 		}
 		return
-	case last == viewWidth && l.keyViews == 1:
+	case last == 16 && l.keyViews == 0:
+		for i, row := range rows {
+			hashes[i] = mix(mixTwo(seed, *At[uint64](row, 0), *At[uint64](row, 8), seed), *At[uint64](row, 16)&mask^seed)
+		}
+		return
+	case last == viewWidth:
 		for i, row := range rows {
 			view := At[vector.View](row, 0)
 			tail := view.Tail
@@ -64,9 +69,7 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 func (l *Layout) hashWide(rows []Ref, seed uint64, hashes []uint64) {
 	hashes = hashes[:len(rows)]
 	last, mask := l.LastKeyWord()
-	for i, row := range rows {
-		hashes[i] = mix(seed, *At[uint64](row, last)&mask)
-	}
+	clear(hashes)
 	for _, offset := range l.KeyViews() {
 		for i, row := range rows {
 			view := At[vector.View](row, offset)
@@ -74,17 +77,19 @@ func (l *Layout) hashWide(rows []Ref, seed uint64, hashes []uint64) {
 			if n := view.Len(); n > vector.MaxInline {
 				tail = hashLong(row.longAt(offset), n, seed)
 			}
-			hashes[i] = mixTwo(hashes[i], view.Head, tail, seed)
+			hashes[i] = mixTwo(hashes[i]^seed, view.Head, tail, seed)
 		}
 	}
-	for offset := l.keyViews * viewWidth; offset < last; offset += 8 {
+	offset := l.keyViews * viewWidth
+	for ; offset+16 <= last; offset += 16 {
 		for i, row := range rows {
-			hashes[i] = mix(hashes[i], *At[uint64](row, offset))
+			hashes[i] = mixTwo(hashes[i]^seed, *At[uint64](row, offset), *At[uint64](row, offset+8), seed)
 		}
 	}
-	// One more round keeps keys that differ in few bits from clustering.
-	for i, hash := range hashes {
-		hashes[i] = mix(hash, seed)
+	// One word may be left before the last. One more round keeps keys that differ in few bits from clustering.
+	before := -uint64((last - offset) / 8)
+	for i, row := range rows {
+		hashes[i] = mix(mixTwo(hashes[i]^seed, *At[uint64](row, offset)&before, *At[uint64](row, last)&mask, seed), seed)
 	}
 }
 
@@ -180,10 +185,13 @@ func (l *Layout) AppendDifferent(out []uint32, a, b []Ref) []uint32 {
 		return out[:n]
 	}
 	if last > 8 {
-		for i, row := range a {
-			if !l.SameKey(row, b[i]) {
-				out[n] = uint32(i)
-				n++
+		for from := 0; from < len(a); from += FetchStep {
+			to := min(from+FetchStep, len(a))
+			var differences [FetchStep]uint64
+			for i, differ := range l.compareWide(a[from:to], b[from:to], differences[:]) {
+				if out[n] = uint32(from + i); differ != 0 {
+					n++
+				}
 			}
 		}
 		return out[:n]
@@ -201,4 +209,30 @@ func (l *Layout) AppendDifferent(out []uint32, a, b []Ref) []uint32 {
 		}
 	}
 	return out[:n]
+}
+
+// compareWide returns for each pair of rows a number that is zero if their keys are equal. It goes a column at a time.
+func (l *Layout) compareWide(a, b []Ref, differences []uint64) []uint64 {
+	b, differences = b[:len(a)], differences[:len(a)]
+	last, mask := l.LastKeyWord()
+	first := l.keyViews * viewWidth
+	for i, row := range a {
+		other := b[i]
+		differ := (*At[uint64](row, last) ^ *At[uint64](other, last)) & mask
+		for offset := first; offset < last; offset += 8 {
+			differ |= *At[uint64](row, offset) ^ *At[uint64](other, offset)
+		}
+		differences[i] = differ
+	}
+	for _, offset := range l.KeyViews() {
+		for i, row := range a {
+			x, y := At[vector.View](row, offset), At[vector.View](b[i], offset)
+			if x.Len() <= vector.MaxInline {
+				differences[i] |= (x.Head ^ y.Head) | (x.Tail ^ y.Tail)
+			} else if x.Head != y.Head || differences[i] == 0 && !sameLong(row.longAt(offset), b[i].longAt(offset), x.Len()) {
+				differences[i] = 1
+			}
+		}
+	}
+	return differences
 }

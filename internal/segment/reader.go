@@ -33,6 +33,7 @@ type reader struct {
 	deleted vector.Bitmap // Nil if no row is.
 	bitmap  memory.Buffer[uint64]
 
+	judged  int      // The segment that skipped is about.
 	skipped bool     // The morsel's segment has no row that is wanted.
 	first   int      // The window's first row in the segment.
 	stored  int      // Its rows, with those that are deleted.
@@ -55,7 +56,11 @@ func (r *reader) Claim() (_ int, ok bool, err error) {
 	}
 	s := r.segments[index]
 	// The row groups of an open segment have narrower bounds of their own.
-	r.skipped = index != r.index && r.spec.Skip != nil && r.spec.Skip(func(c int) types.Bounds { return r.bounds(s, c) })
+	if index != r.judged {
+		r.judged, r.skipped = index, r.spec.Skip != nil && r.spec.Skip(func(c int) types.Bounds { return r.bounds(s, c) })
+	} else if r.skipped && r.spec.Skipped != nil {
+		r.spec.Skipped()
+	}
 	if r.skipped {
 		return morsel, true, nil
 	}

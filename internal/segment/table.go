@@ -83,7 +83,7 @@ func (s *scan) claim() (morsel, segment int) {
 }
 
 func (s *scan) NewReader(mem *memory.Account, budget int64) (format.Reader, error) {
-	return &reader{scan: s, mem: mem.Child(), budget: budget, index: -1, columns: make([]column, len(s.spec.Fields))}, nil
+	return &reader{scan: s, mem: mem.Child(), budget: budget, index: -1, judged: -1, columns: make([]column, len(s.spec.Fields))}, nil
 }
 
 func (*scan) Close() error { return nil }

@@ -18,6 +18,15 @@ func (b Bitmap) Bit(i int) uint64 { return b[i>>6] >> (i & 63) & 1 }
 // Clear clears bit i.
 func (b Bitmap) Clear(i int) { b[i>>6] &^= 1 << (i & 63) }
 
+func (b Bitmap) firstClear() int {
+	for w, word := range b {
+		if word != ^uint64(0) {
+			return w*64 + bits.TrailingZeros64(^word)
+		}
+	}
+	return 64 * len(b)
+}
+
 // AppendRows appends to sel, in order, the rows below n whose bit equals set.
 func (b Bitmap) AppendRows(sel []uint32, n int, set bool) []uint32 {
 	for w, word := range b[:BitmapWords(n)] {

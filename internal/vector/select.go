@@ -40,6 +40,7 @@ func (v *Vector) fill(constant *Vector) {
 func (v *Vector) Share(src *Vector) {
 	v.become(src.form, src.rows)
 	v.data, v.valid, v.codes, v.dict, v.id = src.data, src.valid, src.codes, src.dict, src.id
+	v.lastIsOnlyNull = src.lastIsOnlyNull
 }
 
 // Select makes v show the rows sel of src, another vector, in that order. It
@@ -96,7 +97,11 @@ func (v *Vector) Gather(src *Vector, sel []uint32) {
 	default:
 		gather(Values[View](v), Values[View](src), sel)
 	}
-	v.CopyValidity(src.valid, 0, sel)
+	if src.id == 0 || !src.lastIsOnlyNull {
+		v.CopyValidity(src.valid, 0, sel)
+	} else if !simd.MarkOthers(v.WritableValidity(), sel, uint32(src.rows-1)) {
+		v.valid = nil
+	}
 }
 
 // CopyValidity gives the rows of v, which was Reset, the bits of src from bit from on:

@@ -49,6 +49,8 @@ type Vector struct {
 	dict  *Vector  // Dictionary.
 	id    uint64   // See Freeze.
 
+	lastIsOnlyNull bool // As in a file's dictionary. It means nothing unless id is set.
+
 	ownData  memory.Buffer[byte]
 	ownValid memory.Buffer[uint64]
 	ownCodes memory.Buffer[uint32]
@@ -147,7 +149,10 @@ var lastID atomic.Uint64
 
 // Freeze promises that the flat vector v will serve, unchanged, as the entries
 // of many batches, so that work done for each entry is worth remembering.
-func (v *Vector) Freeze() { v.id = lastID.Add(1) }
+func (v *Vector) Freeze() {
+	v.id = lastID.Add(1)
+	v.lastIsOnlyNull = v.valid != nil && v.rows > 0 && v.valid.firstClear() == v.rows-1
+}
 
 // ID tells one frozen content from every other. It is zero unless v is frozen.
 func (v *Vector) ID() uint64 { return v.id }

@@ -50,7 +50,7 @@ func (s *Scan) Run(q *exec.Query, out *exec.Pipe) (err error) {
 	}
 	mem := q.Account(s.Stats)
 	defer mem.Close()
-	pass, err := s.Table.Scan(format.ScanSpec{Fields: s.Fields, BatchRows: q.BatchRows, Skip: s.skip}, mem)
+	pass, err := s.Table.Scan(format.ScanSpec{Fields: s.Fields, BatchRows: q.BatchRows, Skip: s.skip, Skipped: s.skipped}, mem)
 	if err != nil {
 		return err
 	}
@@ -80,10 +80,12 @@ func (s *Scan) skip(bounds func(column int) types.Bounds) bool {
 			return condition != nil && condition.Excludes(bounds(d.Column))
 		})
 	if skip {
-		s.Stats.Add(opstats.PrunedBlocks, 1)
+		s.skipped()
 	}
 	return skip
 }
+
+func (s *Scan) skipped() { s.Stats.Add(opstats.PrunedBlocks, 1) }
 
 func newReader(t *exec.Task, pass format.Scan, mem *memory.Account, budget int64) (format.Reader, error) {
 	reader, err := pass.NewReader(mem, budget)

@@ -7,6 +7,7 @@ import (
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // flatColumn reads a scalar field, whose entries are its rows.
@@ -143,7 +144,8 @@ func (c *flatColumn) decode(n int, sel []uint32) *vector.Vector {
 	case 1:
 		spread(c.piece.Data(), data, valid, 0)
 	case 4:
-		spread(vector.Values[uint32](c.piece), memory.As[uint32](data), valid, 0)
+		copy(c.piece.Data(), data)
+		simd.Spread(vector.Values[uint32](c.piece), valid, 0)
 	case 8:
 		spread(vector.Values[uint64](c.piece), memory.As[uint64](data), valid, 0)
 	default:
@@ -160,7 +162,7 @@ func (c *flatColumn) decodeCodes(rows int, valid vector.Bitmap, present, count i
 	// Statistics that deny a NULL are overruled by one.
 	codes := c.piece.SetDictionary(c.entries(c.nullable || valid != nil), rows)
 	if c.readCodes(codes[:count], present, sel); valid != nil {
-		spread(codes, codes[:count], valid, uint32(c.dictionary.page.Values))
+		simd.Spread(codes, valid, uint32(c.dictionary.page.Values))
 	}
 }
 
@@ -183,8 +185,7 @@ func (c *flatColumn) selectPresent(valid vector.Bitmap, sel []uint32) (vector.Bi
 	return picked, places[:count]
 }
 
-// spread puts the values in the valid rows of dst, and null in the others. It works
-// from the back, so values may be the front of dst.
+// spread puts the values in the valid rows of dst, and null in the others.
 func spread[T any](dst, values []T, valid vector.Bitmap, null T) {
 	next := len(values)
 	for end := len(dst); end > 0; {

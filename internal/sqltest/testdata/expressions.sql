@@ -150,3 +150,21 @@ SELECT CAST(3000000000 AS INT)
 
 SELECT day * 2 FROM t
 ---- error: DATE
+
+-- No DECIMAL holds both sides, and some of the left are too large for 128 bits at the right's scale.
+SELECT a::VARCHAR, a < b, a = b, b <= a, a IS DISTINCT FROM b, n > b FROM (
+  SELECT a::DECIMAL(38, 2) AS a, b::DECIMAL(38, 30) AS b, n::LONG AS n FROM (VALUES
+    ('1.25', '1.25', 2), ('1.25', '1.250000000000000000000000000001', 1), ('-1.25', '-1.250000000000000000000000000001', -1),
+    ('999999999999999999999999999999999999.99', '99999999.999999999999999999999999999999', 9223372036854775807),
+    ('-999999999999999999999999999999999999.99', '-99999999.999999999999999999999999999999', -9223372036854775807),
+    ('150000000', '99999999', 99999999), (NULL, '0', NULL), ('0', NULL, 0), (NULL, NULL, 0)) v(a, b, n))
+---- ordered
+1.25 | false | true | true | false | true
+1.25 | true | false | false | true | false
+-1.25 | false | false | true | true | true
+999999999999999999999999999999999999.99 | false | false | true | true | true
+-999999999999999999999999999999999999.99 | true | false | false | true | false
+150000000.00 | false | false | true | true | false
+NULL | NULL | NULL | NULL | true | NULL
+0.00 | NULL | NULL | NULL | true | NULL
+NULL | NULL | NULL | NULL | false | NULL

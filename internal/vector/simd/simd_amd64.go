@@ -19,6 +19,18 @@ var places = func() (table [256]uint64) {
 	return table
 }()
 
+// sources holds, for each bit of each byte, how many lower bits are set, or -1 if it is clear.
+//
+//nolint:unused // The assembly reads it.
+var sources = func() (table [256][8]int8) {
+	for mask := range table {
+		for bit := range 8 {
+			table[mask][bit] = int8(bits.OnesCount(uint(mask)&(1<<bit-1))) | int8(mask>>bit&1-1)
+		}
+	}
+	return table
+}()
+
 // inEights returns how many of n values the assembly takes.
 func inEights(n int) int {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasPOPCNT {
@@ -86,6 +98,19 @@ func widen(dst, src unsafe.Pointer, count int, to, from uintptr, base int64) (do
 	return done
 }
 
+func markOthers(words []uint64, values []uint32, value uint32) (done int) {
+	if done = inEights(len(values)); done > 0 {
+		markOthersAVX2(&words[0], &values[0], done, value)
+	}
+	return done
+}
+
+func spread(values []uint32, words []uint64, marked int, filler uint32) {
+	if len(values) > 0 {
+		spreadAVX2(&values[0], len(values), &words[0], marked, filler)
+	}
+}
+
 // indexEnds returns the first place at which text has both the first and the last byte of part, or -1. It declines short text.
 func indexEnds(text, part []byte) (at int, ok bool) {
 	starts := len(text) - len(part) + 1
@@ -139,3 +164,9 @@ func widen32To64AVX2(dst, src unsafe.Pointer, count int, base int64)
 
 //go:noescape
 func indexEndsSSE2(text *byte, starts, gap int, first, last byte) int
+
+//go:noescape
+func markOthersAVX2(marks *uint64, values *uint32, count int, value uint32)
+
+//go:noescape
+func spreadAVX2(values *uint32, count int, marks *uint64, marked int, filler uint32)
