@@ -132,7 +132,7 @@ func (tr *trial) newState() (state rows.Ref, guarded func() bool) {
 func (tr *trial) packed(state rows.Ref) rows.Ref {
 	layout := rows.NewLayout(nil, nil, append(fields(types.Boolean, stateOffset), tr.Folder.State()...))
 	page := rows.RefOf(tr.mem.Must(layout.Size(state) + rows.Slack))
-	layout.Pack(page, state)
+	layout.Pack([]rows.Ref{page}, []rows.Ref{state})
 	return page
 }
 

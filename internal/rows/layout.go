@@ -45,16 +45,25 @@ type Layout struct {
 }
 
 // NewLayout returns the layout of rows with the given columns.
-func NewLayout(keys, payload, state []types.Type) *Layout {
+func NewLayout(keys, payload, state []types.Type) *Layout { return newLayout(keys, payload, state, 1) }
+
+// NewAlignedLayout is for states that change often. No word of theirs then straddles two cache lines.
+func NewAlignedLayout(keys, state []types.Type) *Layout { return newLayout(keys, nil, state, 8) }
+
+func newLayout(keys, payload, state []types.Type, alignment int) *Layout {
+	if len(state) == 0 {
+		alignment = 1
+	}
 	l := &Layout{keys: len(keys)}
 	l.addNullable(keys)
 	l.KeyWidth, l.keyViews = l.Width, len(l.views)
 	l.addNullable(payload)
+	l.Width += -l.Width & (alignment - 1)
 	l.StateOffset = l.Width
 	for _, t := range state {
 		l.Types, l.fields = append(l.Types, t), append(l.fields, field{offset: l.place(t)})
 	}
-	l.Width = max(l.Width, 1)
+	l.Width = max(l.Width+-l.Width&(alignment-1), 1)
 	return l
 }
 

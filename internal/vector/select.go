@@ -54,7 +54,7 @@ func (v *Vector) Select(src *Vector, sel []uint32) {
 		v.become(Dictionary, len(sel))
 		v.dict, v.codes = src, sel
 	case Dictionary:
-		gather(v.SetDictionary(src.dict, len(sel)), src.codes, sel)
+		simd.Gather(v.SetDictionary(src.dict, len(sel)), src.codes, sel)
 	}
 }
 
@@ -89,13 +89,13 @@ func (v *Vector) Gather(src *Vector, sel []uint32) {
 	v.Reset(len(sel))
 	switch v.width {
 	case 1:
-		gather(Values[uint8](v), Values[uint8](src), sel)
+		simd.Gather(Values[uint8](v), Values[uint8](src), sel)
 	case 4:
-		gather(Values[uint32](v), Values[uint32](src), sel)
+		simd.Gather(Values[uint32](v), Values[uint32](src), sel)
 	case 8:
-		gather(Values[uint64](v), Values[uint64](src), sel)
+		simd.Gather(Values[uint64](v), Values[uint64](src), sel)
 	default:
-		gather(Values[View](v), Values[View](src), sel)
+		simd.Gather(Values[View](v), Values[View](src), sel)
 	}
 	if src.id == 0 || !src.lastIsOnlyNull {
 		v.CopyValidity(src.valid, 0, sel)
@@ -113,13 +113,6 @@ func (v *Vector) CopyValidity(src Bitmap, from int, sel []uint32) {
 		shiftBits(v.WritableValidity(), src[from/64:], uint(from%64))
 	case !gatherBits(v.WritableValidity(), src, from, sel):
 		v.valid = nil
-	}
-}
-
-func gather[T any](dst, src []T, sel []uint32) {
-	dst = dst[:len(sel)]
-	for i, row := range sel {
-		dst[i] = src[row]
 	}
 }
 

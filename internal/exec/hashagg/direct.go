@@ -154,10 +154,9 @@ func (d *domain) append(codes []uint32, key *vector.Vector) {
 	switch {
 	case d.dictionary != 0:
 		digits, _ := key.Codes()
-		size := uint32(d.size)
-		for i, digit := range digits[:len(codes)] {
-			codes[i] = codes[i]*size + digit
-		}
+		simd.AppendDigits(codes, digits, uint32(d.size), 0)
+	case key.Width() == 4 && key.Flat().Validity() == nil:
+		simd.AppendDigits(codes, vector.Values[uint32](key.Flat()), uint32(d.size), uint32(d.least-1))
 	case key.Width() == 1:
 		appendRange(codes, d, vector.Values[uint8](key.Flat()), key.Flat().Validity())
 	case key.Width() == 4:

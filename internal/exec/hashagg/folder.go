@@ -1,11 +1,14 @@
 package hashagg
 
 import (
+	"unsafe"
+
 	"github.com/spillway-db/spillway/internal/aggregate"
 	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // A table that folded fewer rows than this into each group was not worth its cache misses.
@@ -27,12 +30,12 @@ type overflow interface {
 // workspace is the buffers that all of a worker's folders share.
 type workspace struct {
 	*exec.Task
-	stage  *rows.Stage
-	hashes memory.Buffer[uint64]
-	groups memory.Buffer[rows.Ref]
-	picked memory.Buffer[rows.Ref]
-	sel    memory.Buffer[uint32]
-	args   []*vector.Vector
+	stage        *rows.Stage
+	hashes       memory.Buffer[uint64]
+	groups       memory.Buffer[rows.Ref]
+	picked       memory.Buffer[rows.Ref]
+	sel, offsets memory.Buffer[uint32]
+	args         []*vector.Vector
 
 	runEnds   memory.Buffer[uint32]
 	runGroups memory.Buffer[rows.Ref]
@@ -181,19 +184,15 @@ func (f *folder) findBatch(keys []*vector.Vector, count int) []rows.Ref {
 	}
 
 	t.reserve(count)
-	cells, base, misses, missed := f.direct.cells, t.base, f.sel.Resize(f.Mem, count), 0
-	for i, code := range codes[:len(groups)] {
-		offset := cells[code]
-		groups[i] = base + rows.Ref(offset)
-		if offset == 0 {
-			misses[missed] = uint32(i)
-			missed++
-		}
-	}
+	cells, base, offsets := f.direct.cells, t.base, f.offsets.Resize(f.Mem, count)
+	simd.Gather(offsets, cells, codes[:count])
+	simd.Widen(unsafe.Slice((*int64)(unsafe.Pointer(&groups[0])), count), offsets, int64(base))
+	misses := simd.SelectRange32(f.sel.Resize(f.Mem, count), offsets, 0, 0)
+	missed := len(misses)
 	if missed == 0 {
 		return groups
 	}
-	f.missed.Select(&vector.Batch{Cols: keys}, misses[:missed])
+	f.missed.Select(&vector.Batch{Cols: keys}, misses)
 	found := f.picked.Resize(f.Mem, missed)
 	done := f.findByHash(f.missed.Cols, found)
 	for j, group := range found[:done] {

@@ -102,7 +102,7 @@ func place(columns *[]int, column int) int {
 func newGrouping(keys []types.Type, calls []Call) *grouping {
 	g := &grouping{keys: keys}
 	var state []types.Type
-	offset := rows.NewLayout(keys, nil, nil).StateOffset
+	offset := rows.NewAlignedLayout(keys, []types.Type{types.Long}).StateOffset
 	for _, call := range calls {
 		g.calls = append(g.calls, result{call.Fn, offset})
 		if call.Fn.Folder != nil {
@@ -111,7 +111,7 @@ func newGrouping(keys []types.Type, calls []Call) *grouping {
 			}
 		}
 	}
-	g.layout = rows.NewLayout(keys, nil, state)
+	g.layout = rows.NewAlignedLayout(keys, state)
 	g.lanes = []*lane{{layout: g.layout, columns: firstColumns(len(g.layout.Types))[len(keys):]}}
 	return g
 }

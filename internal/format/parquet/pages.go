@@ -238,7 +238,7 @@ func (p *pages) readCodes(dst []uint32, n int, sel []uint32) {
 	default:
 		all := p.workspace.codes.Resize(p.mem, n)
 		p.codes.Read(all)
-		encoding.Gather(dst, all, sel)
+		simd.Gather(dst, all, sel)
 	}
 	size := p.dictionary.page.Values
 	if len(dst) > 0 && size < 1<<p.codes.Width() && int(simd.Furthest32(dst, 0)) >= size {

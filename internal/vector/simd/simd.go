@@ -68,6 +68,44 @@ func SelectBits[T int32 | int64](dst []uint32, values []T, least T, words []uint
 	return dst[:n]
 }
 
+// Gather stores the elements sel of src in dst. It checks all the places at once, and panics if one is outside src.
+//
+//go:nocheckptr
+func Gather[T any](dst, src []T, sel []uint32) {
+	const leastRows = 32
+	dst = dst[:len(sel)]
+	if len(sel) >= leastRows && int(Furthest32(sel, 0)) < len(src) {
+		first, size := unsafe.Pointer(&src[0]), unsafe.Sizeof(src[0])
+		if size == 4 && len(src) <= 16 { // They fit two registers.
+			var table [16]uint32
+			copy(table[:], unsafe.Slice((*uint32)(first), len(src)))
+			done := lookUp(unsafe.Pointer(&dst[0]), sel, &table)
+			dst, sel = dst[done:], sel[done:]
+		}
+		for ; len(sel) >= 8 && len(dst) >= 8; dst, sel = dst[8:], sel[8:] {
+			dst[0] = *(*T)(unsafe.Add(first, uintptr(sel[0])*size))
+			dst[1] = *(*T)(unsafe.Add(first, uintptr(sel[1])*size))
+			dst[2] = *(*T)(unsafe.Add(first, uintptr(sel[2])*size))
+			dst[3] = *(*T)(unsafe.Add(first, uintptr(sel[3])*size))
+			dst[4] = *(*T)(unsafe.Add(first, uintptr(sel[4])*size))
+			dst[5] = *(*T)(unsafe.Add(first, uintptr(sel[5])*size))
+			dst[6] = *(*T)(unsafe.Add(first, uintptr(sel[6])*size))
+			dst[7] = *(*T)(unsafe.Add(first, uintptr(sel[7])*size))
+		}
+	}
+	for i, at := range sel {
+		dst[i] = src[at]
+	}
+}
+
+// AppendDigits multiplies each number by radix, and adds its digit less zero, wrapping around.
+func AppendDigits(numbers, digits []uint32, radix, zero uint32) {
+	digits = digits[:len(numbers)]
+	for i := appendDigits(numbers, digits, radix, zero); i < len(numbers); i++ {
+		numbers[i] = numbers[i]*radix + digits[i] - zero
+	}
+}
+
 // Widen stores base plus each offset in dst, whose values must be the wider.
 func Widen[T int32 | int64, N uint8 | uint16 | uint32](dst []T, offsets []N, base T) {
 	dst = dst[:len(offsets)]

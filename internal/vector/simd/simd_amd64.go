@@ -98,6 +98,20 @@ func widen(dst, src unsafe.Pointer, count int, to, from uintptr, base int64) (do
 	return done
 }
 
+func appendDigits(numbers, digits []uint32, radix, zero uint32) (done int) {
+	if done = inEights(len(numbers)); done > 0 {
+		appendDigitsAVX2(&numbers[0], &digits[0], done, radix, zero)
+	}
+	return done
+}
+
+func lookUp(dst unsafe.Pointer, sel []uint32, table *[16]uint32) (done int) {
+	if done = inEights(len(sel)); done > 0 {
+		lookUpAVX2(dst, &sel[0], done, table)
+	}
+	return done
+}
+
 func markOthers(words []uint64, values []uint32, value uint32) (done int) {
 	if done = inEights(len(values)); done > 0 {
 		markOthersAVX2(&words[0], &values[0], done, value)
@@ -170,3 +184,9 @@ func markOthersAVX2(marks *uint64, values *uint32, count int, value uint32)
 
 //go:noescape
 func spreadAVX2(values *uint32, count int, marks *uint64, marked int, filler uint32)
+
+//go:noescape
+func appendDigitsAVX2(numbers, digits *uint32, count int, radix, zero uint32)
+
+//go:noescape
+func lookUpAVX2(dst unsafe.Pointer, sel *uint32, count int, table *[16]uint32)

@@ -319,3 +319,50 @@ found:
 none:
 	MOVQ $-1, ret+32(FP)
 	RET
+
+// func appendDigitsAVX2(numbers, digits *uint32, count int, radix, zero uint32)
+TEXT ·appendDigitsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         numbers+0(FP), DI
+	MOVQ         digits+8(FP), SI
+	MOVQ         count+16(FP), CX
+	MOVL         radix+24(FP), AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         zero+28(FP), AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+
+loop:
+	VPMULLD (DI), Y0, Y2
+	VPADDD  (SI), Y2, Y2
+	VPSUBD  Y1, Y2, Y2
+	VMOVDQU Y2, (DI)
+	ADDQ    $32, SI
+	ADDQ    $32, DI
+	SUBQ    $8, CX
+	JNE     loop
+	VZEROUPPER
+	RET
+
+// func lookUpAVX2(dst unsafe.Pointer, sel *uint32, count int, table *[16]uint32)
+TEXT ·lookUpAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), DI
+	MOVQ    sel+8(FP), SI
+	MOVQ    count+16(FP), CX
+	MOVQ    table+24(FP), AX
+	VMOVDQU (AX), Y0
+	VMOVDQU 32(AX), Y1
+
+loop:
+	VMOVDQU   (SI), Y2
+	VPERMD    Y0, Y2, Y3
+	VPERMD    Y1, Y2, Y4
+	VPSLLD    $28, Y2, Y2
+	VBLENDVPS Y2, Y4, Y3, Y3
+	VMOVDQU   Y3, (DI)
+	ADDQ      $32, SI
+	ADDQ      $32, DI
+	SUBQ      $8, CX
+	JNE       loop
+	VZEROUPPER
+	RET

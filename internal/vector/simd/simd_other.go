@@ -13,9 +13,11 @@ func indexEnds(_, _ []byte) (at int, ok bool)                         { return 0
 func selectBits[T int32 | int64]([]uint32, []T, T, []uint64) (done, n int) { return 0, 0 }
 func widen(_, _ unsafe.Pointer, _ int, _, _ uintptr, _ int64) (done int)   { return 0 }
 
-func inEights(int) int                                 { return 0 }
-func markOthers([]uint64, []uint32, uint32) (done int) { return 0 }
-func spread([]uint32, []uint64, int, uint32)           {}
+func appendDigits(_, _ []uint32, _, _ uint32) (done int)      { return 0 }
+func lookUp(unsafe.Pointer, []uint32, *[16]uint32) (done int) { return 0 }
+func inEights(int) int                                        { return 0 }
+func markOthers([]uint64, []uint32, uint32) (done int)        { return 0 }
+func spread([]uint32, []uint64, int, uint32)                  {}
 
 func scatterRows(to, from []uintptr, size int) { scatterRowsPortable(to, from, size) }
 

@@ -114,3 +114,39 @@ func TestIndex(t *testing.T) {
 		}
 	}
 }
+
+func TestGatherAndAppendDigits(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for range 2000 {
+		src, sel := make([]uint32, 1+random.IntN(24)), make([]uint32, random.IntN(100))
+		for i := range src {
+			src[i] = random.Uint32()
+		}
+		want, got := make([]uint32, len(sel)), make([]uint32, len(sel))
+		for i := range sel {
+			sel[i] = random.Uint32N(uint32(len(src)))
+			want[i] = src[sel[i]]
+		}
+		if Gather(got, src, sel); !slices.Equal(got, want) {
+			t.Fatalf("gathered %v, want %v", got, want)
+		}
+		radix, zero := random.Uint32(), random.Uint32()
+		for i := range want {
+			want[i] = want[i]*radix + sel[i] - zero
+		}
+		if AppendDigits(got, sel, radix, zero); !slices.Equal(got, want) {
+			t.Fatalf("made the numbers %v, want %v", got, want)
+		}
+	}
+}
+
+func TestGatherRefusesAPlaceOutside(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("it read past the end")
+		}
+	}()
+	sel := make([]uint32, 64)
+	sel[40] = 3
+	Gather(make([]uint32, len(sel)), make([]uint32, 3, 100), sel)
+}

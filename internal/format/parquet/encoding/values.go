@@ -9,6 +9,7 @@ import (
 	"github.com/spillway-db/spillway/internal/format/parquet/stream"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/vector"
+	"github.com/spillway-db/spillway/internal/vector/simd"
 )
 
 // ViewWidth is the size of a decoded byte array, which is a vector.View.
@@ -89,29 +90,21 @@ func (v *Values) Next(n int, sel []uint32) []byte {
 	return out
 }
 
-// GatherBytes is Gather for elements of width bytes.
+// GatherBytes is simd.Gather for elements of width bytes.
 func GatherBytes(dst, src []byte, width int, sel []uint32) {
 	switch width {
 	case 1:
-		Gather(dst, src, sel)
+		simd.Gather(dst, src, sel)
 	case 4:
-		Gather(memory.As[uint32](dst), memory.As[uint32](src), sel)
+		simd.Gather(memory.As[uint32](dst), memory.As[uint32](src), sel)
 	case 8:
-		Gather(memory.As[uint64](dst), memory.As[uint64](src), sel)
+		simd.Gather(memory.As[uint64](dst), memory.As[uint64](src), sel)
 	case 16:
-		Gather(memory.As[vector.View](dst), memory.As[vector.View](src), sel)
+		simd.Gather(memory.As[vector.View](dst), memory.As[vector.View](src), sel)
 	default:
 		for i, at := range sel {
 			copy(dst[i*width:], src[int(at)*width:][:width])
 		}
-	}
-}
-
-// Gather stores the elements sel of src in dst.
-func Gather[T any](dst, src []T, sel []uint32) {
-	dst = dst[:len(sel)]
-	for i, at := range sel {
-		dst[i] = src[at]
 	}
 }
 
