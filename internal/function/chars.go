@@ -28,6 +28,9 @@ func charCount(s []byte) int {
 	if n > 0 && !utf8.RuneStart(s[0]) {
 		n++
 	}
+	for le := binary.LittleEndian; len(s) >= 32 && (le.Uint64(s)|le.Uint64(s[8:])|le.Uint64(s[16:])|le.Uint64(s[24:]))&highBits == 0; {
+		s = s[32:]
+	}
 	for ; len(s) >= 8; s = s[8:] {
 		word := binary.LittleEndian.Uint64(s)
 		n -= bits.OnesCount64(word &^ (word << 1) & highBits)

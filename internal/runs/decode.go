@@ -55,7 +55,7 @@ func (d *decoder) decode(records []rows.Ref) *vector.Batch {
 	for k, out := range d.keys {
 		key := d.Keys[k]
 		if out != nil {
-			decodeKey(out, key, cursors, records)
+			d.decodeKey(out, k, cursors, records)
 		}
 		if t := d.Types[key.Column]; t.Storage() != types.StoreView {
 			advance(cursors, 1+keyWidth(t))
@@ -66,16 +66,16 @@ func (d *decoder) decode(records []rows.Ref) *vector.Batch {
 }
 
 // decodeKey undoes encodeKey. It advances the cursors only past strings.
-func decodeKey(out *vector.Vector, key Key, cursors, records []rows.Ref) {
+func (f *format) decodeKey(out *vector.Vector, k int, cursors, records []rows.Ref) {
 	out.Reset(len(cursors))
 	for i, at := range cursors {
 		if *rows.At[byte](at, 0) != valueByte {
 			out.WritableValidity().Clear(i)
 		}
 	}
-	switch flip := key.flip(); {
+	switch flip := f.Keys[k].flip(); {
 	case out.HasViews():
-		decodeStrings(out, key.Descending, cursors, records)
+		f.decodeStrings(out, k, cursors, records)
 	case out.Width() == 1:
 		values := vector.Values[uint8](out)
 		for i, at := range cursors {
@@ -100,21 +100,26 @@ func decodeKey(out *vector.Vector, key Key, cursors, records []rows.Ref) {
 	}
 }
 
-func decodeStrings(out *vector.Vector, descending bool, cursors, records []rows.Ref) {
+func (f *format) decodeStrings(out *vector.Vector, k int, cursors, records []rows.Ref) {
+	descending, escaped, after := f.Keys[k].Descending, f.escaped.Load(), f.sizeAfter(k)
 	views, end := vector.Values[vector.View](out), byte(0)
 	if descending {
 		end = ^end
 	}
 	for i, at := range cursors {
 		text := keyOf(records[i])[at-records[i]-headerSize+1:]
-		text = text[:bytes.IndexByte(text, end)]
+		if after >= 0 {
+			text = text[:len(text)-after-1]
+		} else {
+			text = text[:bytes.IndexByte(text, end)]
+		}
 		cursors[i] += rows.Ref(len(text) + 2)
 		if descending {
 			plain := out.Alloc(len(text))
 			invert(plain, text)
 			text = plain
 		}
-		if bytes.IndexByte(text, 1) >= 0 {
+		if escaped && bytes.IndexByte(text, 1) >= 0 {
 			text = unescape(out.Alloc(len(text))[:0], text)
 		}
 		views[i] = vector.Borrow(text)

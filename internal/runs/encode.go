@@ -71,7 +71,9 @@ func (e *encoder) measureKeys(b *vector.Batch) []int {
 				sizes[i] += views[i].Len() + n
 				escapes |= n
 			}
-			e.escapes[k] = escapes != 0
+			if e.escapes[k] = escapes != 0; e.escapes[k] {
+				e.escaped.Store(true)
+			}
 		}
 	}
 	return sizes

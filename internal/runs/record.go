@@ -11,6 +11,7 @@ import (
 	"bytes"
 	"math/bits"
 	"slices"
+	"sync/atomic"
 
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/types"
@@ -63,7 +64,8 @@ type format struct {
 	Spec
 	payload []int // Input columns.
 	layout  *rows.Layout
-	decoded int // How many keys must be walked to reach the last that is output.
+	decoded int         // How many keys must be walked to reach the last that is output.
+	escaped atomic.Bool // Some string key has had bytes to escape.
 }
 
 func newFormat(spec Spec) *format {
@@ -85,6 +87,17 @@ func newFormat(spec Spec) *format {
 
 func (f *format) keyIndex(column int) int {
 	return slices.IndexFunc(f.Keys, func(key Key) bool { return key.Column == column })
+}
+
+// sizeAfter returns the size of the keys after key k, or -1 if that varies.
+func (f *format) sizeAfter(k int) (size int) {
+	for _, key := range f.Keys[k+1:] {
+		if f.Types[key.Column].Storage() == types.StoreView {
+			return -1
+		}
+		size += 1 + keyWidth(f.Types[key.Column])
+	}
+	return size
 }
 
 // Each key is a byte that places NULLs, then the value (zero for NULL) with its

@@ -50,6 +50,7 @@ type Sorter struct {
 	arena           memory.Arena
 	entries         []entry
 	buffer, spare   memory.Buffer[entry]
+	counts          memory.Buffer[uint32]
 	cutoff          []byte // Under a Limit, a copy of the last record that is still wanted.
 	cutoffIsChanged bool
 }
@@ -111,7 +112,7 @@ func (s *Sorter) size() int64 {
 
 // sort sorts the collected records and drops those past the limit.
 func (s *Sorter) sort() {
-	radixSort(s.entries, s.spare.Resize(s.mem, len(s.entries)), 0)
+	radixSort(s.entries, s.spare.Resize(s.mem, len(s.entries)), s.counts.Resize(s.mem, countsFor(len(s.entries))), 0)
 	if limit := s.runs.Limit; limit > 0 && int64(len(s.entries)) >= limit {
 		s.setLen(int(limit))
 		last := s.entries[limit-1].record
@@ -179,6 +180,7 @@ func (s *Sorter) Free() {
 	s.entries = nil
 	s.buffer.Free(s.mem)
 	s.spare.Free(s.mem)
+	s.counts.Free(s.mem)
 }
 
 func (s *Sorter) clear() {

@@ -1,6 +1,9 @@
 package hashagg
 
 import (
+	"math"
+	"math/bits"
+
 	"github.com/spillway-db/spillway/internal/aggregate"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
@@ -72,9 +75,11 @@ func (f *folder) indexesOf(l *lane, input []rows.Ref) []uint32 {
 	hashes, groups := f.hashes.Resize(f.Mem, len(input)), f.groups.Resize(f.Mem, len(input))
 	l.layout.Hash(input, f.table.level, hashes)
 	f.table.find(input, hashes, groups)
-	width := uint32(f.layout.Width)
+	// The offsets are multiples of the width, so a reciprocal that is rounded up divides them exactly.
+	base, reciprocal := f.table.base, math.MaxUint64/uint64(f.layout.Width)+1
 	for i, group := range groups {
-		indexes[i] = uint32(group-f.table.base)/width - 1
+		number, _ := bits.Mul64(uint64(group-base), reciprocal)
+		indexes[i] = uint32(number) - 1
 	}
 	return indexes
 }

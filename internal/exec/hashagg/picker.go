@@ -108,7 +108,8 @@ func (p *picker) load(source laneRows) (bool, error) {
 	if p.source, p.indexes = source, nil; 12*total <= room && groups > 1 {
 		p.indexes = p.indexBuf.Resize(p.Mem, int(total))[:0]
 	}
-	err := p.measure(8*total > room)
+	tight := 8*total > room
+	err := p.measure(tight)
 	for err == nil && 8*p.layOut() > room {
 		err = p.narrow(room)
 	}
@@ -118,6 +119,14 @@ func (p *picker) load(source laneRows) (bool, error) {
 	p.values = p.valueBuf.Resize(p.Mem, int(p.layOut()))
 	return true, p.pass(source.drain, true, func(groups []uint32, ordinals []uint64) {
 		windows, starts, values := p.windows, p.starts, p.values
+		if !tight {
+			for i, ordinal := range ordinals {
+				end := &windows[groups[i]].end
+				values[*end] = ordinal
+				*end++
+			}
+			return
+		}
 		if p.areFew() {
 			for at := range windows {
 				if w := &windows[at]; w.width != 0 {

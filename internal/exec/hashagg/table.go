@@ -95,13 +95,22 @@ func (t *table) reserve(n int) {
 	t.entries, t.base, t.capacity = grown, rows.RefOf(block), capacity
 }
 
+// slotsFor returns the size of an index for that many groups. A small one is made sparse, which spares it collisions and a rebuilding.
+func (t *table) slotsFor(groups int) int {
+	const fewGroups = 8 << 10
+	if groups <= min(fewGroups, t.maxGroups/4) {
+		groups *= 2
+	}
+	return memory.FloorPow2(int64(4*groups-1), 2*minGroups, 2<<numberBits)
+}
+
 // index makes the index at most half full with n more groups.
 func (t *table) index(n int) {
-	need := 2 * min(t.count+n, t.maxGroups)
-	if need <= len(t.slots) {
+	groups := min(t.count+n, t.maxGroups)
+	if 2*groups <= len(t.slots) {
 		return
 	}
-	t.slots = t.slotBuf.Resize(t.mem, memory.FloorPow2(int64(2*need-1), 2*minGroups, 2<<numberBits))
+	t.slots = t.slotBuf.Resize(t.mem, t.slotsFor(groups))
 	clear(t.slots)
 	mask := uint64(len(t.slots) - 1)
 	for from := 0; from < t.count; from += vector.MaxRows {
@@ -171,7 +180,7 @@ func (t *table) compact() {
 // reset empties the table and keeps its memory.
 func (t *table) reset() {
 	// The next groups are likely to be as many, and a larger index would only miss the cache.
-	t.slots = t.slots[:min(len(t.slots), memory.FloorPow2(int64(4*t.count), 2*minGroups, 2<<numberBits))]
+	t.slots = t.slots[:min(len(t.slots), t.slotsFor(t.count+rows.FetchStep))]
 	clear(t.slots)
 	t.count, t.live = 0, 0
 	t.arena.Reset()
