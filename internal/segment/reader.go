@@ -55,7 +55,7 @@ func (r *reader) Claim() (_ int, ok bool, err error) {
 		return 0, false, nil
 	}
 	s := r.segments[index]
-	// The row groups of an open segment have narrower bounds of their own.
+	// A segment is judged once. If it passes, its row groups have narrower bounds of their own.
 	if index != r.judged {
 		r.judged, r.skipped = index, r.spec.Skip != nil && r.spec.Skip(func(c int) types.Bounds { return r.bounds(s, c) })
 	} else if r.skipped && r.spec.Skipped != nil {

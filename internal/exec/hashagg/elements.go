@@ -41,7 +41,7 @@ func (r *run) unnesting(in *inlet, arrays []int) exec.PushFunc {
 	if at < 0 || len(arrays) == 0 {
 		return in.push
 	}
-	unnest := &stream.Unnest{Types: r.Types, Keep: firstColumns(width), Arrays: []int{arrays[in.columns[at]-width]}}
+	unnest := &stream.Unnest{Types: r.Types, Keep: exec.FirstColumns(width), Arrays: []int{arrays[in.columns[at]-width]}}
 	in.columns[at] = width
 	task := in.folder.Task
 	return unnest.Open(task, exec.PushFunc(func(b *vector.Batch) error {

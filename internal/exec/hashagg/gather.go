@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/spillway-db/spillway/internal/aggregate"
+	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/runs"
@@ -35,7 +36,7 @@ type gatherer struct {
 
 func newGatherer(f *folder, lane int, pages *memory.Account, budget int64) *gatherer {
 	l := f.lanes[lane]
-	columns := append(pick(l.layout.Types[len(f.keys):], firstColumns(len(l.columns))), types.Int)
+	columns := append(exec.Pick(l.layout.Types[len(f.keys):], exec.FirstColumns(len(l.columns))), types.Int)
 	spec := runs.Spec{Types: columns, Keys: append([]runs.Key{{Column: len(l.columns)}}, l.order...)}
 	g := &gatherer{folder: f, lane: l, input: vector.NewBatch(columns, f.Mem), args: make([][]*vector.Vector, len(l.uses))}
 	for _, u := range l.uses {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/aggregate"
+	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/function"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/runs"
@@ -72,22 +73,6 @@ type program struct {
 	distincts []*distinct
 }
 
-func pick(all []types.Type, columns []int) []types.Type {
-	picked := make([]types.Type, len(columns))
-	for i, c := range columns {
-		picked[i] = all[c]
-	}
-	return picked
-}
-
-func firstColumns(n int) []int {
-	columns := make([]int, n)
-	for i := range columns {
-		columns[i] = i
-	}
-	return columns
-}
-
 // place returns where column is in *columns, adding it if need be.
 func place(columns *[]int, column int) int {
 	if column == NoFilter {
@@ -112,7 +97,7 @@ func newGrouping(keys []types.Type, calls []Call) *grouping {
 		}
 	}
 	g.layout = rows.NewAlignedLayout(keys, state)
-	g.lanes = []*lane{{layout: g.layout, columns: firstColumns(len(g.layout.Types))[len(keys):]}}
+	g.lanes = []*lane{{layout: g.layout, columns: exec.FirstColumns(len(g.layout.Types))[len(keys):]}}
 	return g
 }
 
@@ -144,7 +129,7 @@ func (g *grouping) addLanes(source []types.Type, keys []int, calls []*Call) []fe
 		for k := range l.order {
 			l.order[k].Column = place(&l.columns, l.order[k].Column)
 		}
-		l.layout = rows.NewLayout(g.keys, pick(source, l.columns), nil)
+		l.layout = rows.NewLayout(g.keys, exec.Pick(source, l.columns), nil)
 		feeds = append(feeds, feed{g, len(g.lanes), keys, l.filter})
 		g.lanes = append(g.lanes, l)
 	}
@@ -165,7 +150,7 @@ func gatherLane(lanes *[]*lane, call *Call, dropsNulls bool) *lane {
 }
 
 func compile(a *Aggregate) (*program, error) {
-	p := &program{main: newGrouping(pick(a.Types, a.Keys), a.Calls)}
+	p := &program{main: newGrouping(exec.Pick(a.Types, a.Keys), a.Calls)}
 	if a.Mode.readsStates() {
 		p.inputs = []feed{{p.main, stateLane, a.Keys, NoFilter}}
 		return p, nil
@@ -225,9 +210,9 @@ func (p *program) compileDistinct(a *Aggregate, first *Call, done []bool) (*dist
 		carry[i] = &carriers[i]
 	}
 	keys := slices.Concat(a.Keys, d.on)
-	d.input = newGrouping(pick(a.Types, keys), carriers).addLanes(a.Types, keys, carry)[0]
+	d.input = newGrouping(exec.Pick(a.Types, keys), carriers).addLanes(a.Types, keys, carry)[0]
 	d.input.filter = first.Filter
-	d.outputs = p.main.addLanes(pick(a.Types, slices.Concat(keys, d.carried)), firstColumns(len(a.Keys)), calls)
+	d.outputs = p.main.addLanes(exec.Pick(a.Types, slices.Concat(keys, d.carried)), exec.FirstColumns(len(a.Keys)), calls)
 	return d, nil
 }
 

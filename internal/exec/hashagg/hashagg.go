@@ -100,7 +100,7 @@ type Aggregate struct {
 
 // StateTypes returns what a Partial or Intermediate aggregation outputs.
 func (a *Aggregate) StateTypes() []types.Type {
-	return newGrouping(pick(a.Types, a.Keys), a.Calls).outputTypes(true)
+	return newGrouping(exec.Pick(a.Types, a.Keys), a.Calls).outputTypes(true)
 }
 
 // run is one execution of an Aggregate.
@@ -143,7 +143,7 @@ func (a *Aggregate) Run(q *exec.Query, out *exec.Pipe) error {
 	}
 	if len(a.Seeds) > 0 {
 		seeds := exec.Source{Produce: r.produceSeeds}
-		if err := q.Feed(seeds, r.sink([]feed{{p.main, stateLane, firstColumns(len(a.Keys)), NoFilter}}), nil); err != nil {
+		if err := q.Feed(seeds, r.sink([]feed{{p.main, stateLane, exec.FirstColumns(len(a.Keys)), NoFilter}}), nil); err != nil {
 			return err
 		}
 	}

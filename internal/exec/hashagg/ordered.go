@@ -30,7 +30,7 @@ type ordered struct {
 
 func (r *run) openOrdered(t *exec.Task, next exec.Consumer) (exec.Consumer, error) {
 	w, g := newWorkspace(t), r.main
-	order, keys := slices.Clone(r.Ordered), firstColumns(len(r.Keys))
+	order, keys := slices.Clone(r.Ordered), exec.FirstColumns(len(r.Keys))
 	o := &ordered{part: vector.NewBatch(r.Types, t.Mem)}
 	for _, k := range keys {
 		if slices.ContainsFunc(r.Ordered, func(key runs.Key) bool { return key.Column == k }) {
@@ -39,7 +39,7 @@ func (r *run) openOrdered(t *exec.Task, next exec.Consumer) (exec.Consumer, erro
 			order = append(order, runs.Key{Column: k})
 		}
 	}
-	all := runs.New(runs.Spec{Types: g.layout.Types, Keys: order, Output: firstColumns(len(g.layout.Types))}, r.mem)
+	all := runs.New(runs.Spec{Types: g.layout.Types, Keys: order, Output: exec.FirstColumns(len(g.layout.Types))}, r.mem)
 	o.spill = &runSpill{runs: all, sorter: all.NewSorter(t.Mem, t.Budget/2), trigger: r.trigger(), batch: vector.NewBatch(g.layout.Types, t.Mem)}
 
 	f := newFolder(g, w)

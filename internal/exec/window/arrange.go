@@ -51,7 +51,7 @@ func (r *run) spooled(out *exec.Pipe) error {
 }
 
 func (r *run) sortSpec() runs.Spec {
-	return runs.Spec{Types: r.Types, Keys: slices.Concat(ascending(r.Partition...), r.Order, r.Ties), Output: firstColumns(len(r.Types))}
+	return runs.Spec{Types: r.Types, Keys: slices.Concat(ascending(r.Partition...), r.Order, r.Ties), Output: exec.FirstColumns(len(r.Types))}
 }
 
 // sorted has all workers sort the one partition, and one compute it.
@@ -94,7 +94,7 @@ func (r *run) partitioned(out *exec.Pipe) error {
 			payload = append(payload, c)
 		}
 	}
-	h := &hashed{run: r, layout: rows.NewLayout(pick(r.Types, r.Partition), pick(r.Types, payload), nil), stored: slices.Concat(r.Partition, payload)}
+	h := &hashed{run: r, layout: rows.NewLayout(exec.Pick(r.Types, r.Partition), exec.Pick(r.Types, payload), nil), stored: slices.Concat(r.Partition, payload)}
 	if err := r.feed(exec.AnyOrder, h.openWriter); err != nil || h.parts == nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (r *run) newCutoffs(t *exec.Task) *cutoffs {
 		return nil
 	}
 	c := &cutoffs{
-		Window: r.Window, mem: t.Mem, layout: rows.NewLayout(pick(r.Types, r.Partition), nil, nil), room: int(room),
+		Window: r.Window, mem: t.Mem, layout: rows.NewLayout(exec.Pick(r.Types, r.Partition), nil, nil), room: int(room),
 		dropsTies: len(r.Order) == 0 && r.Calls[0].Func == plan.RowNumber,
 		strings:   memory.NewArena(t.Mem), stage: rows.NewStage(t.Mem), out: vector.NewBatch(r.Types, t.Mem),
 	}

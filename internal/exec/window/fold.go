@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/spillway-db/spillway/internal/aggregate"
+	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
@@ -72,7 +73,7 @@ func (s *stream) newFolder(call *Call) *folder {
 	l, fn := s.lane(call.Filter, None), call.Aggregate.Folder
 	f := &folder{
 		stream: s, call: call, fn: fn, layout: rows.NewLayout(nil, nil, fn.State()), framer: s.newFramer(call.Frame, l),
-		args: vector.NewBatch(pick(s.Types, call.Args), s.mem).Cols, frames: vector.MaxRows, room: int(clamp(s.budget/2, maxCopied, 4*vector.MaxBytes)),
+		args: vector.NewBatch(exec.Pick(s.Types, call.Args), s.mem).Cols, frames: vector.MaxRows, room: int(clamp(s.budget/2, maxCopied, 4*vector.MaxBytes)),
 		arena: memory.NewArena(s.mem), values: vector.New(call.Result, s.mem), out: vector.New(call.Result, s.mem),
 	}
 	for _, p := range f.framer.pieces {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/spillway-db/spillway/internal/aggregate"
+	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/fault"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/runs"
@@ -66,14 +67,14 @@ func (s *stream) newGatherer(call *Call) *gatherer {
 		return keys
 	}
 	distinctOn, order := place(ascending(call.DistinctOn...)), place(call.Order)
-	frame, columns := len(inputs), append(pick(s.Types, inputs), types.Int, types.Long)
+	frame, columns := len(inputs), append(exec.Pick(s.Types, inputs), types.Int, types.Long)
 	g := &gatherer{
 		stream: s, call: call, framer: s.newFramer(call.Frame, l), collector: call.Aggregate.NewCollector(s.mem),
 		columns: l.newReaders(inputs), listed: vector.NewBatch(columns, s.mem),
 		last: vector.New(call.Result, s.mem), values: vector.New(call.Result, s.mem), out: vector.New(call.Result, s.mem),
 	}
 	newSorter := func(keys []runs.Key, outputs int) *runs.Sorter {
-		return runs.New(runs.Spec{Types: columns, Keys: append(ascending(frame), keys...), Output: firstColumns(outputs)}, s.mem).NewSorter(s.mem, s.budget/2)
+		return runs.New(runs.Spec{Types: columns, Keys: append(ascending(frame), keys...), Output: exec.FirstColumns(outputs)}, s.mem).NewSorter(s.mem, s.budget/2)
 	}
 	if call.DistinctOn != nil {
 		g.distinct, g.unique = newSorter(distinctOn, len(columns)), vector.NewBatch(columns, s.mem)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/spillway-db/spillway/internal/exec"
 	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
@@ -87,7 +88,7 @@ type changes struct {
 // mark sets marks[i] to 1 where row i of b differs.
 func (c *changes) mark(b *vector.Batch, marks []uint8) {
 	if c.last == nil {
-		c.last, marks[0] = vector.NewBatch(pick(b.Types(), c.columns), c.mem).Cols, 1
+		c.last, marks[0] = vector.NewBatch(exec.Pick(b.Types(), c.columns), c.mem).Cols, 1
 	}
 	for k, column := range c.columns {
 		col, last := b.Cols[column].Flat(), c.last[k]

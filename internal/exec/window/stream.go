@@ -44,7 +44,7 @@ type stream struct {
 func (r *run) newStream(t *exec.Task, input batches) *stream {
 	budget := t.Budget / 2 / int64(max(len(r.Calls), 1))
 	s := &stream{
-		Window: r.Window, task: t, budget: budget / 2, input: input, waiting: spool.New(pick(r.Types, r.Keep), t.Mem),
+		Window: r.Window, task: t, budget: budget / 2, input: input, waiting: spool.New(exec.Pick(r.Types, r.Keep), t.Mem),
 		workspace: workspace{mem: t.Mem, pageSize: memory.FloorPow2(budget/48, 4<<10, 64<<10)},
 	}
 	s.writer, s.partitions = s.waiting.NewWriter(t.Mem), s.newGrouping(r.Partition)
@@ -108,7 +108,7 @@ func (s *stream) readAhead() {
 
 // output pushes every row with its results.
 func (s *stream) output(out exec.Consumer) error {
-	columns := pick(s.Types, s.Keep)
+	columns := exec.Pick(s.Types, s.Keep)
 	for _, call := range s.Calls {
 		columns = append(columns, call.Result)
 	}

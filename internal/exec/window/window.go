@@ -172,22 +172,6 @@ func catch(err *error) {
 	}
 }
 
-func pick[T any](all []T, places []int) []T {
-	picked := make([]T, len(places))
-	for i, at := range places {
-		picked[i] = all[at]
-	}
-	return picked
-}
-
-func firstColumns(n int) []int {
-	columns := make([]int, n)
-	for i := range columns {
-		columns[i] = i
-	}
-	return columns
-}
-
 func columnsOf(keys []runs.Key) []int {
 	columns := make([]int, len(keys))
 	for i, key := range keys {
