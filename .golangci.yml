@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
-  build-tags: [browser]
+  build-tags: [full]
 
 issues:
   max-issues-per-linter: 0

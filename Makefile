@@ -24,7 +24,7 @@ console:
 	cd internal/frontend/console/ui && npm ci --ignore-scripts && npm run format && npm run types && npm run build
 
 test:
-	go test -vet=off ./...
+	go test -vet=off -p 4 ./...
 
 # bench/ links DuckDB, so this target and the next need a C compiler.
 lint: $(LINTER)

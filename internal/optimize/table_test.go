@@ -74,6 +74,7 @@ func TestEstimatesFollowStatistics(t *testing.T) {
 		{"FROM small WHERE second < 100 OR second IS NULL", 1000, near},
 		{"FROM small WHERE CAST(k AS TEXT) LIKE '%1%'", 1000, low},
 		{"SELECT DISTINCT k FROM big", 1000, near},
+		{"SELECT DISTINCT k % 10 FROM big", 10, low},
 		{"FROM small a JOIN small b USING (k)", 5000*5000 + 3000*3000/999, near},
 		{"FROM small a JOIN small b USING (k) WHERE a.k <> 7", 3000 * 3000 / 999, near},
 	} {

@@ -10,9 +10,9 @@ import (
 )
 
 func TestClockTimesAreDividedByTheStagesParallelism(t *testing.T) {
-	node := func(self time.Duration, parallelism int64, children ...*opstats.Node) *opstats.Node {
+	node := func(selfMs, parallelism int64, children ...*opstats.Node) *opstats.Node {
 		n := &opstats.Node{Children: children}
-		n.Set(opstats.SelfNanos, int64(self*time.Millisecond))
+		n.Set(opstats.SelfNanos, selfMs*int64(time.Millisecond))
 		n.Set(opstats.Parallelism, parallelism)
 		return n
 	}

@@ -47,7 +47,7 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 		return
 	case last == 16 && l.keyViews == 0:
 		for i, row := range rows {
-			hashes[i] = mix(mixTwo(seed, *At[uint64](row, 0), *At[uint64](row, 8), seed), *At[uint64](row, 16)&mask^seed)
+			hashes[i] = mix(mixTwo(mix(seed, *At[uint64](row, 16)&mask), *At[uint64](row, 0), *At[uint64](row, 8), seed), seed)
 		}
 		return
 	case last == viewWidth:
@@ -57,7 +57,7 @@ func (l *Layout) Hash(rows []Ref, level int, hashes []uint64) {
 			if n := view.Len(); n > vector.MaxInline {
 				tail = hashLong(row.longAt(0), n, seed)
 			}
-			hashes[i] = mix(mixTwo(seed, view.Head, tail, seed), *At[uint64](row, viewWidth)&mask^seed)
+			hashes[i] = mix(mixTwo(mix(seed, *At[uint64](row, viewWidth)&mask), view.Head, tail, seed), seed)
 		}
 		return
 	}

@@ -101,3 +101,31 @@ func TestLevelsSplitIndependently(t *testing.T) {
 		}
 	}
 }
+
+// Keys that differ only in one column, by any stride, must spread over partitions and slots.
+func TestStridedKeysSpread(t *testing.T) {
+	const count, buckets = 2048, 16
+	mem := vectortest.Account(t, 64<<20, nil)
+	for _, before := range [][]types.Type{nil, {types.Long}, {types.Long, types.Long}, {types.String}, {types.String, types.Long}} {
+		l := NewLayout(append(before, types.Int), nil, nil)
+		b, stage, hashes := vector.NewBatch(l.Types, mem), NewStage(mem), make([]uint64, count)
+		b.Reset(count)
+		for _, col := range b.Cols {
+			clear(col.Data())
+		}
+		for stride := int32(1); stride < 1<<20; stride += 1 + stride/8 {
+			for i := range int32(count) {
+				vector.Values[int32](b.Cols[len(before)])[i] = i * stride
+			}
+			l.Hash(stage.Load(l, b.Cols, count), 0, hashes)
+			var parts, slots [buckets]int
+			for _, hash := range hashes {
+				parts[partOf(hash, buckets)]++
+				slots[hash%buckets]++
+			}
+			if most := max(slices.Max(parts[:]), slices.Max(slots[:])); most > count/buckets*3/2 {
+				t.Fatalf("after %v, stride %d puts %d of %d keys in one of %d buckets", before, stride, most, count, buckets)
+			}
+		}
+	}
+}
