@@ -28,8 +28,10 @@ type wave struct {
 	fail   context.CancelCauseFunc
 	source Source
 	pipes  []*Pipe
-	budget int64
 	gate   *gate
+
+	producers, helpers int
+	budget             int64 // Of each producer's task in an elastic step.
 
 	mu       sync.Mutex
 	accounts []*memory.Account
@@ -50,7 +52,8 @@ func (q *Query) Drive(source Source, out *Pipe) error {
 			account.Close()
 		}
 	}()
-	return w.run(w.divideMemory(q.grant.Size() - q.held))
+	w.divideMemory(q.grant.Size() - q.held)
+	return w.run()
 }
 
 // compute runs f with a token, and turns its panics into errors.
@@ -70,9 +73,10 @@ func Recover(err *error) {
 	}
 }
 
-// divideMemory sets the budget of each elastic task, and returns the number of workers.
-func (w *wave) divideMemory(available int64) int {
-	workers := min(w.workers(available), max(w.source.Workers, 1))
+// divideMemory sets the numbers of workers, and the budget of each elastic task.
+func (w *wave) divideMemory(available int64) {
+	w.producers = min(w.workers(available), max(w.source.Workers, 1))
+	w.helpers = min(w.workers(available)-w.producers, w.source.Helpers)
 	elastic := 0
 	if w.source.Elastic {
 		elastic++
@@ -84,14 +88,13 @@ func (w *wave) divideMemory(available int64) int {
 	}
 	if !w.grant.SpillsAlways() {
 		// An eighth stays for the vectors of the steps that ask for nothing.
-		w.budget = max(available, 0) / 8 * 7 / int64(workers*max(elastic, 1))
+		w.budget = max(available, 0) / 8 * 7 / int64(w.producers*max(elastic, 1))
 	}
-	return workers
 }
 
-func (w *wave) run(workers int) error {
+func (w *wave) run() error {
 	parallel := len(w.pipes)
-	for i := len(w.pipes) - 1; i >= 0 && workers > 1; i-- {
+	for i := len(w.pipes) - 1; i >= 0 && w.producers > 1; i-- {
 		if order := w.pipes[i].step.Order; order == Serial || order == KeepOrder && w.source.Ordered {
 			parallel = i
 		}
@@ -100,13 +103,16 @@ func (w *wave) run(workers int) error {
 	if parallel < len(w.pipes) {
 		w.attempt(func() (err error) {
 			if serial, err = w.open(w.newWorker(), parallel, len(w.pipes), nil); err == nil {
-				w.gate = newGate(w, serial[0], workers)
+				w.gate = newGate(w, serial[0], w.producers)
 			}
 			return err
 		})
 	}
 	var group sync.WaitGroup
-	for range workers - 1 {
+	for range w.helpers {
+		group.Go(func() { w.attempt(w.help) })
+	}
+	for range w.producers - 1 {
 		group.Go(func() { w.attempt(func() error { return w.work(parallel) }) })
 	}
 	w.attempt(func() error { return w.work(parallel) })
@@ -179,7 +185,7 @@ func (w *wave) producerOf(place int) *opstats.Node {
 	return producer
 }
 
-// work is one worker's life. The steps from place parallel on lie behind the gate.
+// work is one producer's life. The steps from place parallel on lie behind the gate.
 func (w *wave) work(parallel int) error {
 	on := w.newWorker()
 	var last *meter
@@ -196,9 +202,21 @@ func (w *wave) work(parallel int) error {
 	if len(chain) > 0 {
 		head = chain[0]
 	}
+	return w.inSource(on, func(t *Task) error { return w.finish(chain, w.source.Produce(t, head)) })
+}
+
+// help is one helper's life.
+func (w *wave) help() error {
+	return w.inSource(w.newWorker(), func(t *Task) error { return w.finish(nil, w.source.Help(t)) })
+}
+
+// inSource calls f with the worker's task in the source, on the source's clock.
+func (w *wave) inSource(on *worker, f func(*Task) error) error {
+	t := w.newTask(on, -1, w.source.Stats)
+	t.Budget = t.Budget / int64(w.producers+w.helpers) * int64(w.producers)
 	on.switchTo(w.source.Stats)
 	defer on.switchTo(nil)
-	return w.finish(chain, w.source.Produce(w.newTask(on, -1, w.source.Stats), head))
+	return f(t)
 }
 
 // finish finishes the consumers of chain in turn, after their input ended with

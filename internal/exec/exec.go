@@ -98,6 +98,11 @@ type Source struct {
 
 	// Produce runs on every worker, and pushes batches until none is left to claim.
 	Produce func(t *Task, out Consumer) error
+
+	// Help runs on up to Helpers more workers, and must return once Produce has. They
+	// push nothing, so they divide the source's budget and leave the steps theirs.
+	Helpers int
+	Help    func(t *Task) error
 }
 
 // Run makes a source a Node.

@@ -119,6 +119,32 @@ func TestEnoughStopsTheSourceAndFinishesWhatFollows(t *testing.T) {
 	}
 }
 
+func TestHelpersLeaveTheStepsTheirMemory(t *testing.T) {
+	type budgets struct{ helped, source, steps int64 }
+	run := func(helpers int) budgets {
+		var helped, inSource, inSteps atomic.Int64
+		source := Source{
+			Elastic: true, Helpers: helpers,
+			Produce: func(t *Task, _ Consumer) error { inSource.Add(t.Budget); return nil },
+			Help:    func(t *Task) error { helped.Add(1); inSource.Add(t.Budget); return nil },
+		}
+		sink := Step{Elastic: true, Open: func(t *Task, _ Consumer) (Consumer, error) {
+			if !inSteps.CompareAndSwap(0, t.Budget) {
+				return nil, errors.New("a second worker opened the step")
+			}
+			return PushFunc(nil), nil
+		}}
+		if err := newQuery(t.Context(), t, NewScheduler(2), 4).Feed(source, sink, nil); err != nil {
+			t.Fatal(err)
+		}
+		return budgets{helped.Load(), inSource.Load(), inSteps.Load()}
+	}
+	alone := run(0)
+	if got, want := run(9), (budgets{3, alone.source, alone.steps}); got != want || alone.helped != 0 || alone.steps == 0 {
+		t.Errorf("got %+v with helpers, want %+v; alone, %+v", got, want, alone)
+	}
+}
+
 func TestAFailureStopsEveryWorker(t *testing.T) {
 	failure := errors.New("failed")
 	for name, fail := range map[string]func(context.CancelCauseFunc) error{

@@ -26,7 +26,7 @@ type Runs struct {
 	fences   atomic.Int64
 	unfenced atomic.Bool // Some run lacks its fences.
 
-	// Fenced keeps what Mergers needs to share the merge.
+	// Fenced keeps what Helpers needs to share the merge.
 	Fenced bool
 
 	// Spill sends each page to disk as soon as it is finished.

@@ -15,8 +15,8 @@ const (
 	// minSharedRanges is the fewest ranges that are worth a second worker.
 	minSharedRanges = 4
 
-	// maxMergers is about how many workers one reader can keep up with.
-	maxMergers = 6
+	// maxHelpers is about how many one reader can keep up with.
+	maxHelpers = 5
 )
 
 // Worker is what a merge needs of the worker that it runs on.
@@ -30,17 +30,17 @@ type Worker interface {
 
 func rangePages(list []*run) int { return max(rangePagesPerRun*len(list), minRangePages) }
 
-// Mergers returns how many workers can share the merge, if they have about that much memory between them.
+// Helpers returns how many workers can help the reader to merge, if all have about that much memory between them.
 // Every sorter must have flushed.
-func (r *Runs) Mergers(memory int64) int {
+func (r *Runs) Helpers(memory int64) int {
 	pages, pinned := 0, 0
 	for _, run := range r.list {
 		pages, pinned = pages+len(run.fences), pinned+run.largest
 	}
 	if r.Limit > 0 || r.unfenced.Load() || pages < minSharedRanges*rangePages(r.list) {
-		return 1
+		return 0
 	}
-	return min(max(int(memory/int64(pinned)), 1), maxMergers)
+	return int(min(max(memory/int64(pinned)-1, 0), maxHelpers))
 }
 
 // team is a merge that is cut into ranges of keys. One worker reads them in
@@ -48,7 +48,7 @@ func (r *Runs) Mergers(memory int64) int {
 type team struct {
 	mu      sync.Mutex
 	changed chan struct{} // Closed and replaced at each change.
-	workers int
+	helpers int
 	ended   bool
 
 	list    []*run
@@ -74,16 +74,18 @@ func (t *team) change(f func()) {
 	t.changed = make(chan struct{})
 }
 
-// ReadTogether is Read for several workers, each with a fresh sorter. One of them
-// has read called. The others help it to merge, and return when it has.
-func (s *Sorter) ReadTogether(w Worker, read func(*Reader) error) error {
-	t, leads := &s.runs.team, false
-	t.change(func() { t.workers, leads = t.workers+1, t.workers == 0 })
-	if !leads {
-		return s.workUntil(w, func() bool { return t.ended })
-	}
+// Help has a fresh sorter merge for another's ReadWithHelp, until that returns.
+func (s *Sorter) Help(w Worker) error {
+	t := &s.runs.team
+	t.change(func() { t.helpers++ })
+	return s.workUntil(w, func() bool { return t.ended })
+}
+
+// ReadWithHelp is Read for a fresh sorter, which any number of others may Help.
+func (s *Sorter) ReadWithHelp(w Worker, read func(*Reader) error) error {
+	t := &s.runs.team
 	defer t.change(func() { t.ended = true })
-	if s.runs.Mergers(1<<62) == 1 {
+	if s.runs.Helpers(1<<62) == 0 {
 		reader, err := s.Read(w.Check)
 		if err != nil {
 			return err
@@ -138,7 +140,7 @@ func (s *Sorter) workUntil(w Worker, done func() bool) error {
 
 // claimAhead takes a range that the reader is near. One that equal prefixes have made large is left to the reader.
 func (t *team) claimAhead() (n int, ok bool) {
-	for n = max(t.claimed, t.reading+1); n < min(len(t.ranges), t.reading+t.workers+2); n++ {
+	for n = max(t.claimed, t.reading+1); n < min(len(t.ranges), t.reading+t.helpers+3); n++ {
 		pages := 0
 		for _, r := range t.list {
 			first, end := r.pagesOf(t.ranges[n])

@@ -57,32 +57,35 @@ func TestASharedMergeIsRightAndStable(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if err := sorter.Flush(); err != nil || all.Mergers(1<<20) < 3 {
-				t.Fatalf("%s: %d workers can merge: %v", name, all.Mergers(1<<20), err)
+			if err := sorter.Flush(); err != nil || all.Helpers(1<<20) < 2 {
+				t.Fatalf("%s: %d workers can help: %v", name, all.Helpers(1<<20), err)
 			}
 			sorter.Free()
 			var group sync.WaitGroup
-			for range 3 {
+			for range 2 {
 				group.Go(func() {
-					err := all.NewSorter(own.Child(), 300<<10).ReadTogether(plainWorker{}, func(reader *Reader) error {
-						for {
-							b, err := reader.Next(700)
-							if b == nil {
-								return err
-							}
-							for i, number := range vector.Values[int64](b.Cols[1]) {
-								got = append(got, row{string(b.Cols[0].Raw(i)), number})
-							}
-							if wanted < count && len(got) >= wanted {
-								got = got[:wanted]
-								return errEnough
-							}
-						}
-					})
-					if err != nil && !errors.Is(err, errEnough) {
+					if err := all.NewSorter(own.Child(), 300<<10).Help(plainWorker{}); err != nil {
 						t.Error(err)
 					}
 				})
+			}
+			err := all.NewSorter(own.Child(), 300<<10).ReadWithHelp(plainWorker{}, func(reader *Reader) error {
+				for {
+					b, err := reader.Next(700)
+					if b == nil {
+						return err
+					}
+					for i, number := range vector.Values[int64](b.Cols[1]) {
+						got = append(got, row{string(b.Cols[0].Raw(i)), number})
+					}
+					if wanted < count && len(got) >= wanted {
+						got = got[:wanted]
+						return errEnough
+					}
+				}
+			})
+			if err != nil && !errors.Is(err, errEnough) {
+				t.Error(err)
 			}
 			group.Wait()
 			slices.SortStableFunc(want, func(a, b row) int { return strings.Compare(a.key, b.key) })

@@ -46,22 +46,28 @@ func (s *Sort) Run(q *exec.Query, out *exec.Pipe) error {
 	if err != nil {
 		return err
 	}
-	workers := all.Mergers(q.Share() / 4)
-	return q.Drive(exec.Source{Stats: s.Stats, Workers: workers, Elastic: true, Ordered: true, Produce: func(t *exec.Task, out exec.Consumer) error {
-		return all.NewSorter(t.Mem, t.Budget).ReadTogether(t, func(reader *runs.Reader) error {
-			var trimmed vector.Batch
-			for {
-				b, err := reader.Next(t.BatchRows)
-				if b == nil {
-					return err
-				}
-				trimmed = vector.Batch{Cols: b.Cols[:len(s.Spec.Output)], Rows: b.Rows}
-				if err := out.Push(&trimmed); err != nil {
-					return err
-				}
-			}
-		})
-	}}, out)
+	return q.Drive(exec.Source{
+		Stats: s.Stats, Elastic: true, Ordered: true,
+		Produce: func(t *exec.Task, out exec.Consumer) error {
+			return all.NewSorter(t.Mem, t.Budget).ReadWithHelp(t, func(sorted *runs.Reader) error { return s.output(t, sorted, out) })
+		},
+		Helpers: all.Helpers(q.Share() / 4),
+		Help:    func(t *exec.Task) error { return all.NewSorter(t.Mem, t.Budget).Help(t) },
+	}, out)
+}
+
+func (s *Sort) output(t *exec.Task, sorted *runs.Reader, out exec.Consumer) error {
+	var trimmed vector.Batch
+	for {
+		b, err := sorted.Next(t.BatchRows)
+		if b == nil {
+			return err
+		}
+		trimmed = vector.Batch{Cols: b.Cols[:len(s.Spec.Output)], Rows: b.Rows}
+		if err := out.Push(&trimmed); err != nil {
+			return err
+		}
+	}
 }
 
 type worker struct {

@@ -25,12 +25,12 @@ type sink struct {
 
 func (s sink) Finish() error { return s.finish() }
 
-// drive runs workers, which output the results for the sorted rows that they give to compute.
-func (r *run) drive(workers int, work func(t *exec.Task, compute func(batches) error) error, out *exec.Pipe) error {
-	return r.query.Drive(exec.Source{Stats: r.Stats, Workers: workers, Elastic: true, Produce: func(t *exec.Task, out exec.Consumer) (err error) {
+// source has workers output the results for the sorted rows that they give to compute.
+func (r *run) source(workers int, work func(t *exec.Task, compute func(batches) error) error) exec.Source {
+	return exec.Source{Stats: r.Stats, Workers: workers, Elastic: true, Produce: func(t *exec.Task, out exec.Consumer) (err error) {
 		defer catch(&err)
 		return work(t, func(sorted batches) error { return r.newStream(t, sorted).output(out) })
-	}}, out)
+	}}
 }
 
 // spooled keeps the input's order.
@@ -44,10 +44,10 @@ func (r *run) spooled(out *exec.Pipe) error {
 		return err
 	}
 	all.Close(nil)
-	return r.drive(1, func(t *exec.Task, compute func(batches) error) error {
+	return r.source(1, func(t *exec.Task, compute func(batches) error) error {
 		reader := all.Drain(t.Mem)
 		return compute(func() *vector.Batch { return must(reader.Next(t.Ctx)) })
-	}, out)
+	}).Run(r.query, out)
 }
 
 func (r *run) sortSpec() runs.Spec {
@@ -69,11 +69,14 @@ func (r *run) sorted(out *exec.Pipe) error {
 	if err != nil {
 		return err
 	}
-	return r.drive(all.Mergers(r.query.Share()/8), func(t *exec.Task, compute func(batches) error) error {
-		return all.NewSorter(t.Mem, t.Budget/2).ReadTogether(t, func(reader *runs.Reader) error {
+	merge := r.source(1, func(t *exec.Task, compute func(batches) error) error {
+		return all.NewSorter(t.Mem, t.Budget/2).ReadWithHelp(t, func(reader *runs.Reader) error {
 			return compute(func() *vector.Batch { return must(reader.Next(t.BatchRows)) })
 		})
-	}, out)
+	})
+	merge.Helpers = all.Helpers(r.query.Share() / 8)
+	merge.Help = func(t *exec.Task) error { return all.NewSorter(t.Mem, t.Budget/2).Help(t) }
+	return r.query.Drive(merge, out)
 }
 
 // hashed is the input, split by the hash of its partition key.
@@ -99,9 +102,9 @@ func (r *run) partitioned(out *exec.Pipe) error {
 		return err
 	}
 	count, _ := h.parts.Total()
-	return r.drive(int(min(int64(h.parts.Len()), count/int64(r.query.BatchRows)+1)), func(t *exec.Task, compute func(batches) error) error {
+	return r.source(int(min(int64(h.parts.Len()), count/int64(r.query.BatchRows)+1)), func(t *exec.Task, compute func(batches) error) error {
 		return compute(h.openReader(t))
-	}, out)
+	}).Run(r.query, out)
 }
 
 func (h *hashed) openWriter(t *exec.Task) exec.Consumer {
