@@ -1,0 +1,5 @@
+//go:build full
+
+package sqltest
+
+func init() { full = true }
