@@ -1,10 +1,7 @@
 package window
 
 import (
-	"slices"
-
 	"github.com/spillway-db/spillway/internal/aggregate"
-	"github.com/spillway-db/spillway/internal/memory"
 	"github.com/spillway-db/spillway/internal/rows"
 	"github.com/spillway-db/spillway/internal/types"
 	"github.com/spillway-db/spillway/internal/vector"
@@ -12,7 +9,7 @@ import (
 
 // slider keeps the values of a moving frame in order, for a quantile or a mode.
 type slider interface {
-	// collect feeds a frame's values to the collector, unless they are too many to hold.
+	// collect feeds a frame's values to the collector, unless sorting them is cheaper.
 	collect(frame int) bool
 
 	// release promises that no later frame starts before pos.
@@ -28,68 +25,58 @@ func (g *gatherer) newSlider(l *lane) slider {
 	}
 	switch g.stream.Types[call.Args[0]].Storage() {
 	case types.StoreInt32:
-		return newSortedList[int32](g, l)
+		return newSlidingList[int32](g, l)
 	case types.StoreInt64:
-		return newSortedList[int64](g, l)
+		return newSlidingList[int64](g, l)
 	case types.StoreFloat32:
-		return newSortedList[float32](g, l)
+		return newSlidingList[float32](g, l)
 	case types.StoreFloat64:
-		return newSortedList[float64](g, l)
+		return newSlidingList[float64](g, l)
 	default:
 		return nil
 	}
 }
 
-type number interface {
-	int32 | int64 | float32 | float64
-}
+// sortsPerMove is about how many values can be sorted in the time that one moves in a list which may be on disk.
+const sortsPerMove = 64
 
-// blockValues is the most values in a block of a sortedList. It bounds what an insertion moves.
-const blockValues = 1024
-
-// sortedList is a slider that holds the values in a list of sorted blocks.
-type sortedList[T number] struct {
+// slidingList is a slider that moves values into and out of a sortedList.
+type slidingList[T number] struct {
 	*gatherer
+	list              *sortedList[T]
 	entering, leaving *reader
-	held              [6]int64 // The frame that it holds.
-	blocks            [][]T    // None is empty, and any two neighbours fill more than half of one.
-	spare             []T
-	most              int64 // Values.
+	held, asked       [6]int64 // The frame that the list holds, and the last one that was asked for.
 	view              []*vector.Vector
 	skipper           aggregate.Skipper // The collector, if it is one.
 }
 
-func newSortedList[T number](g *gatherer, l *lane) *sortedList[T] {
-	arg := g.call.Args[0]
-	t := g.stream.Types[arg]
-	list := &sortedList[T]{
-		gatherer: g, entering: l.newReader(arg), leaving: l.newReader(arg), view: []*vector.Vector{vector.New(t, g.stream.mem)},
-		most: max(g.stream.budget/int64(2*t.Width()), 4*blockValues),
+func newSlidingList[T number](g *gatherer, l *lane) *slidingList[T] {
+	arg, s := g.call.Args[0], g.stream
+	sliding := &slidingList[T]{
+		gatherer: g, list: newSortedList[T](s.mem, s.budget), entering: l.newReader(arg), leaving: l.newReader(arg),
+		view: []*vector.Vector{vector.New(s.Types[arg], s.mem)},
 	}
-	list.skipper, _ = g.collector.(aggregate.Skipper)
-	return list
+	sliding.skipper, _ = g.collector.(aggregate.Skipper)
+	return sliding
 }
 
-func (l *sortedList[T]) collect(frame int) bool {
-	size := l.framer.size(frame)
-	if size > l.most {
-		l.empty()
+func (l *slidingList[T]) collect(frame int) bool {
+	size, before := l.framer.size(frame), l.asked
+	if l.asked = l.bounds(frame); size > l.list.pins() && distance(before, l.asked) > size/sortsPerMove {
 		return false
 	}
-	l.move(l.bounds(frame))
+	l.move(l.asked)
 	l.collector.Begin(size)
-	var skip int64
-	for _, block := range l.blocks {
-		if skip == 0 && l.skipper != nil {
-			skip = l.skipper.Skip()
+	for rank := int64(0); rank < size; {
+		if l.skipper != nil {
+			if rank += l.skipper.Skip(); rank >= size {
+				break
+			}
 		}
-		if skip >= int64(len(block)) {
-			skip -= int64(len(block))
-			continue
-		}
-		l.view[0].Wrap(bytesOf(block), nil)
-		l.check(l.collector.Add(l.view, int(skip), len(block)))
-		skip = 0
+		values := l.list.from(rank)
+		l.view[0].Wrap(bytesOf(values), nil)
+		l.check(l.collector.Add(l.view, 0, len(values)))
+		rank += int64(len(values))
 	}
 	if frame%64 == 0 {
 		check(l.stream.task.Check())
@@ -97,7 +84,15 @@ func (l *sortedList[T]) collect(frame int) bool {
 	return true
 }
 
-func (l *sortedList[T]) release(pos int64) {
+// distance returns how far the bounds of a frame move in all.
+func distance(from, to [6]int64) (sum int64) {
+	for k := range from {
+		sum += max(from[k], to[k]) - min(from[k], to[k])
+	}
+	return sum
+}
+
+func (l *slidingList[T]) release(pos int64) {
 	if l.held[0] < pos {
 		l.empty()
 	}
@@ -105,30 +100,28 @@ func (l *sortedList[T]) release(pos int64) {
 	l.leaving.release(pos)
 }
 
-func (l *sortedList[T]) empty() {
-	for len(l.blocks) > 0 {
-		l.discard(len(l.blocks) - 1)
-	}
+func (l *slidingList[T]) empty() {
+	l.list.clear()
 	l.held = [6]int64{}
 }
 
 // move changes the list to hold another frame.
-func (l *sortedList[T]) move(to [6]int64) {
+func (l *slidingList[T]) move(to [6]int64) {
 	last := 2*len(l.framer.pieces) - 1
 	if to[0] >= l.held[last] {
 		l.empty()
 	}
 	for k := 0; k < last; k += 2 {
-		l.change(l.leaving, l.remove, l.held[k], l.held[k+1], to[k], to[k+1])
+		l.change(l.leaving, l.list.remove, l.held[k], l.held[k+1], to[k], to[k+1])
 	}
 	for k := 0; k < last; k += 2 {
-		l.change(l.entering, l.insert, to[k], to[k+1], l.held[k], l.held[k+1])
+		l.change(l.entering, l.list.insert, to[k], to[k+1], l.held[k], l.held[k+1])
 	}
 	l.held = to
 }
 
 // change applies do to the values from start up to end, but for those from butStart up to butEnd.
-func (l *sortedList[T]) change(values *reader, do func(T), start, end, butStart, butEnd int64) {
+func (l *slidingList[T]) change(values *reader, do func(T), start, end, butStart, butEnd int64) {
 	for pos := start; pos < end; pos++ {
 		if butStart <= pos && pos < butEnd {
 			pos = butEnd - 1
@@ -138,75 +131,4 @@ func (l *sortedList[T]) change(values *reader, do func(T), start, end, butStart,
 			check(l.stream.task.Check())
 		}
 	}
-}
-
-// less orders numbers as the sort does, with NaN last.
-func less[T number](a, b T) bool { return a < b || b != b && a == a }
-
-// find returns the place of the first value that is not less than x, or the end of the last block.
-func (l *sortedList[T]) find(x T) (block, at int) {
-	for high := len(l.blocks) - 1; block < high; {
-		if mid := (block + high) / 2; less(l.blocks[mid][len(l.blocks[mid])-1], x) {
-			block = mid + 1
-		} else {
-			high = mid
-		}
-	}
-	values := l.blocks[block]
-	for high := len(values); at < high; {
-		if mid := (at + high) / 2; less(values[mid], x) {
-			at = mid + 1
-		} else {
-			high = mid
-		}
-	}
-	return block, at
-}
-
-func (l *sortedList[T]) insert(x T) {
-	if len(l.blocks) == 0 {
-		l.blocks = append(l.blocks, append(l.newBlock(), x))
-		return
-	}
-	block, at := l.find(x)
-	if values := l.blocks[block]; len(values) == blockValues {
-		const half = blockValues / 2
-		l.blocks[block] = values[:half]
-		if l.blocks = slices.Insert(l.blocks, block+1, append(l.newBlock(), values[half:]...)); at > half {
-			block, at = block+1, at-half
-		}
-	}
-	values := l.blocks[block][:len(l.blocks[block])+1]
-	copy(values[at+1:], values[at:])
-	values[at], l.blocks[block] = x, values
-}
-
-func (l *sortedList[T]) remove(x T) {
-	block, at := l.find(x)
-	values := l.blocks[block]
-	l.blocks[block] = values[:at+copy(values[at:], values[at+1:])]
-	if len(values) == 1 {
-		l.discard(block)
-		return
-	}
-	for k := max(block-1, 0); k <= block && k+1 < len(l.blocks); k++ {
-		if len(l.blocks[k])+len(l.blocks[k+1]) <= blockValues/4*3 {
-			l.blocks[k] = append(l.blocks[k], l.blocks[k+1]...)
-			l.discard(k + 1)
-		}
-	}
-}
-
-func (l *sortedList[T]) newBlock() []T {
-	block := l.spare
-	if l.spare = nil; block == nil {
-		block = memory.As[T](l.stream.mem.Must(blockValues * l.view[0].Width()))
-	}
-	return block[:0]
-}
-
-func (l *sortedList[T]) discard(block int) {
-	l.stream.mem.Free(bytesOf(l.spare[:cap(l.spare)]))
-	l.spare = l.blocks[block]
-	l.blocks = slices.Delete(l.blocks, block, block+1)
 }

@@ -45,6 +45,60 @@ func TestFramesMatchAJoin(t *testing.T) {
 	}
 }
 
+// The frames hold many blocks of a sorted list. Values repeat, and drift so that blocks split, merge and empty.
+func TestWideMovingQuantilesMatchASortedSlice(t *testing.T) {
+	const count = 30000
+	value := func(i int) int { return i*7919%3001 + i/10000*2000 }
+	for over, bounds := range map[string]func(i int) (start, end int){
+		"ORDER BY i":                     func(i int) (int, int) { return 0, i + 1 },
+		"ORDER BY i ROWS 9000 PRECEDING": func(i int) (int, int) { return max(i-9000, 0), i + 1 },
+		// Leaps over many peers, for which a frame may be sorted afresh, come between single steps.
+		"ORDER BY greatest(i, i // 3000 * 3000 + 2900)": func(i int) (int, int) { return 0, max(i, i/3000*3000+2900) + 1 },
+	} {
+		var want []string
+		var frame []int
+		for i, from, to := 0, 0, 0; i < count; i++ {
+			start, end := bounds(i)
+			for ; to < end; to++ {
+				at, _ := slices.BinarySearch(frame, value(to))
+				frame = slices.Insert(frame, at, value(to))
+			}
+			for ; from < start; from++ {
+				at, _ := slices.BinarySearch(frame, value(from))
+				frame = slices.Delete(frame, at, at+1)
+			}
+			n := len(frame)
+			want = append(want, fmt.Sprintf("%d | [%d, %d]", frame[(n-1)/2]+frame[n/2], frame[n-1], frame[0]))
+		}
+		for _, setup := range []sqltest.Setup{sqltest.Roomy, sqltest.ForcedSpill} {
+			t.Run(setup.Name+"/"+over, func(t *testing.T) {
+				got := sqltest.Start(t, setup).Must(fmt.Sprintf(`SELECT CAST(2 * median(v) OVER w AS BIGINT), quantile_disc(v, [1, 0]) OVER w
+					FROM (SELECT i, i * 7919 %% 3001 + i // 10000 * 2000 AS v FROM range(%d) r(i)) WINDOW w AS (%s) ORDER BY i`, count, over)).Lines()
+				if len(got) != count {
+					t.Fatalf("got %d rows, want %d", len(got), count)
+				}
+				for i, line := range got {
+					if line != want[i] {
+						t.Fatalf("row %d is %s, want %s", i, line, want[i])
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestAMovingMedianMayOutgrowMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("large inputs are slow under the race detector")
+	}
+	db := sqltest.Start(t, sqltest.Setup{Memory: config.LeastMemory})
+	stats := expect(t, db, `SELECT count(*) FILTER (WHERE 2 * m = i + greatest(i - 1800000, 0))
+		FROM (SELECT i, median(i) OVER (ROWS 1800000 PRECEDING) m FROM range(2200000) r(i))`, "2200000")
+	if stats.Total(opstats.SpilledBytes) == 0 {
+		t.Error("nothing spilled")
+	}
+}
+
 func TestGiantPartitionSpills(t *testing.T) {
 	db := sqltest.Start(t, sqltest.Setup{Memory: config.LeastMemory})
 	stats := expect(t, db, `SELECT count(*) FILTER (WHERE total = 1999999000000 AND ahead IS NOT DISTINCT FROM CASE WHEN i < 1000000 THEN i + 1000000 END
