@@ -24,13 +24,16 @@ type Records struct {
 	batch   *vector.Batch
 	spans   memory.Buffer[span]
 	raw     []byte
+
+	// A producer keeps its own order of keys, so each is guessed: the field that last came first, then the one that last followed each.
+	follows []int
 }
 
 // NewRecords returns a decoder that draws on mem. It reads plain strings, numbers and truth values
 // itself, a TIMESTAMP's as milliseconds, and leaves the rest of each field to its converter.
 // A JSON field needs none: it gets the value as it is, without white space.
 func NewRecords(fields []types.Field, convert []Converter, mem *memory.Account) *Records {
-	r, columns := &Records{convert: convert}, make([]types.Type, len(fields))
+	r, columns := &Records{convert: convert, follows: make([]int, len(fields)+1)}, make([]types.Type, len(fields))
 	keys := make([]types.Field, len(fields))
 	for i, f := range fields {
 		keys[i], columns[i] = types.Field{Name: f.Name, Type: types.JSON}, f.Type
@@ -71,10 +74,14 @@ func (r *Records) split(spans []span) int {
 		return r.fail(i, "the record %s is not a JSON object", source.Show(r.text))
 	}
 	i, more := r.enter(i, '}')
-	for field := -1; more; {
-		key, from := i, 0
-		if field, from = r.findKey(r.row, key, field+1); from == failed {
+	for guess := &r.follows[0]; more; {
+		key := i
+		field, from := r.findKey(r.row, key, *guess)
+		if from == failed {
 			return failed
+		}
+		if field >= 0 {
+			*guess, guess = field, &r.follows[field+1]
 		}
 		to := r.skipValue(from, 1)
 		if to != failed && field >= 0 && (spans[field].to == 0 || r.spells(key, field)) {
