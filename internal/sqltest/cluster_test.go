@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net"
 	"os"
-	"slices"
 	"sync"
 	"testing"
 
@@ -29,7 +28,8 @@ var (
 		Name: "scattered", Beside: threeServers, SQL: ForcedSpill.SQL,
 		Settings: map[string]string{"spillway.debug.scatter": "true", "spillway.debug.spill.always": "true"},
 	}
-	everywhere = append(slices.Clip(Setups), clustered, scattered)
+	// What the fixed and the generated SQL run under. The build tag full makes it every setup.
+	sqlSetups = []Setup{Roomy, ForcedSpill, clustered}
 )
 
 func threeServers(t testing.TB, cfg config.Config, hooks *engine.Hooks) {

@@ -233,7 +233,7 @@ func TestPinot(t *testing.T) {
 func TestEdgeCases(t *testing.T) {
 	cases := readLines[conformanceCase](t, Shared(t, "conformance/edge-cases.jsonl"))
 	CheckGoroutines(t)
-	for _, setup := range everywhere {
+	for _, setup := range sqlSetups {
 		t.Run(setup.Name, func(t *testing.T) {
 			t.Parallel()
 			for _, c := range cases {

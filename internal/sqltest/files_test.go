@@ -123,7 +123,7 @@ func TestFiles(t *testing.T) {
 				t.Fatal(err)
 			}
 			reported := map[int]bool{} // A case that fails everywhere is shown once.
-			for _, setup := range everywhere {
+			for _, setup := range sqlSetups {
 				t.Run(setup.Name, func(t *testing.T) {
 					db := Start(t, setup)
 					for _, c := range cases {

@@ -2,4 +2,8 @@
 
 package sqltest
 
-func init() { full = true }
+import "slices"
+
+func init() {
+	sqlSetups, generatedSeeds = append(slices.Clip(Setups), clustered, scattered), 4
+}

@@ -8,20 +8,16 @@ import (
 	"github.com/spillway-db/spillway/internal/querygen"
 )
 
-// full is set by the build tag of that name.
-var full bool
+// The build tag full raises it.
+var generatedSeeds uint64 = 1
 
 // The same generator runs against DuckDB in bench/.
 func TestGeneratedQueriesAgreeAcrossSetups(t *testing.T) {
 	CheckGoroutines(t)
-	seeds, setups := uint64(1), []Setup{Roomy, ForcedSpill, clustered}
-	if full {
-		seeds, setups = 4, everywhere
-	}
 	for name, options := range map[string]querygen.Options{"aggregates": {}, "all": {All: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			agreeAcross(t, setups, options, seeds)
+			agreeAcross(t, sqlSetups, options, generatedSeeds)
 		})
 	}
 }
