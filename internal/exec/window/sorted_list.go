@@ -1,6 +1,7 @@
 package window
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
@@ -48,8 +49,13 @@ func newSortedList[T number](mem *memory.Account, budget int64) *sortedList[T] {
 // pins returns how many values the list can surely hold in pinned pages.
 func (l *sortedList[T]) pins() int64 { return int64(l.mostPinned) * blockValues / 2 }
 
-// less orders numbers as the sort does, with NaN last.
-func less[T number](a, b T) bool { return a < b || b != b && a == a }
+// less orders numbers as the sort does, with NaN last. It puts -0.0 before 0.0, so that the zero removed is the one that left.
+func less[T number](a, b T) bool {
+	if a == 0 && b == 0 {
+		return math.Signbit(float64(a)) && !math.Signbit(float64(b))
+	}
+	return a < b || b != b && a == a
+}
 
 // find returns the place of the first value that is not less than x, or the end of the last block.
 func (l *sortedList[T]) find(x T) (k int, values []T, at int) {

@@ -201,6 +201,13 @@ SELECT sum(a * i), sum(b * i) FROM (SELECT i, median(v) OVER (ORDER BY i ROWS BE
 ----
 18552117502.0 | 214048723691.5
 
+-- A zero of either sign leaves a sliding frame with its row.
+SELECT i, CAST(quantile_disc(CAST(x AS DOUBLE), 1) OVER (ORDER BY i ROWS 1 PRECEDING) AS VARCHAR)
+FROM (VALUES (0, '-0.0'), (1, '0.0'), (2, '0.0'), (3, '-0.0'), (4, '-0.0')) t(i, x) QUALIFY i IN (2, 4)
+----
+2 | 0.0
+4 | -0.0
+
 -- maxRowsInWindow.
 SET maxRowsInWindow = 5
 
