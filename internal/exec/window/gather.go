@@ -146,14 +146,19 @@ func (g *gatherer) collect(frame int) {
 	if frame >= g.listedTo {
 		g.list(frame)
 	}
-	count := g.counts[frame]
-	for g.collector.Begin(count); count > 0; {
+	g.collector.Begin(g.counts[frame])
+	g.take(frame, g.collector.Add)
+}
+
+// take hands the rows of the next listed frame to add.
+func (g *gatherer) take(frame int, add func(args []*vector.Vector, from, to int) error) {
+	for count := g.counts[frame]; count > 0; {
 		if g.left == 0 {
 			g.batch = g.source()
 			g.left = g.batch.Rows
 		}
 		n, from := int(min(count, int64(g.left))), g.batch.Rows-g.left
-		g.check(g.collector.Add(g.batch.Cols[:len(g.call.Args)], from, from+n))
+		g.check(add(g.batch.Cols[:len(g.call.Args)], from, from+n))
 		count, g.left = count-int64(n), g.left-n
 	}
 }

@@ -62,8 +62,13 @@ func newSlidingList[T number](g *gatherer, l *lane) *slidingList[T] {
 
 func (l *slidingList[T]) collect(frame int) bool {
 	size, before := l.framer.size(frame), l.asked
-	if l.asked = l.bounds(frame); size > l.list.pins() && distance(before, l.asked) > size/sortsPerMove {
-		return false
+	if l.asked = l.bounds(frame); size > l.list.pins() {
+		if distance(before, l.asked) > size/sortsPerMove {
+			return false
+		}
+		if distance(l.held, l.asked) > size/sortsPerMove {
+			l.refill(frame)
+		}
 	}
 	l.move(l.asked)
 	l.collector.Begin(size)
@@ -103,6 +108,19 @@ func (l *slidingList[T]) release(pos int64) {
 func (l *slidingList[T]) empty() {
 	l.list.clear()
 	l.held = [6]int64{}
+}
+
+// refill sorts a frame into the list, so that each page is visited once and not at random.
+func (l *slidingList[T]) refill(frame int) {
+	l.empty()
+	l.gatherer.list(frame)
+	l.take(frame, func(args []*vector.Vector, from, to int) error {
+		for _, x := range vector.Values[T](args[0].Flat())[from:to] {
+			l.list.insert(x)
+		}
+		return nil
+	})
+	l.held = l.bounds(frame)
 }
 
 // move changes the list to hold another frame.

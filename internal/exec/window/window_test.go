@@ -52,6 +52,8 @@ func TestWideMovingQuantilesMatchASortedSlice(t *testing.T) {
 	for over, bounds := range map[string]func(i int) (start, end int){
 		"ORDER BY i":                     func(i int) (int, int) { return 0, i + 1 },
 		"ORDER BY i ROWS 9000 PRECEDING": func(i int) (int, int) { return max(i-9000, 0), i + 1 },
+		// The first frame is the widest, and is sorted into the list if that cannot pin it.
+		"ORDER BY i ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING": func(i int) (int, int) { return i, count },
 		// Leaps over many peers, for which a frame may be sorted afresh, come between single steps.
 		"ORDER BY greatest(i, i // 3000 * 3000 + 2900)": func(i int) (int, int) { return 0, max(i, i/3000*3000+2900) + 1 },
 	} {
